@@ -1,0 +1,1 @@
+"""The LangGraph wiring: the graph, its checkpointer and its tools."""

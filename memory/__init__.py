@@ -1,0 +1,1 @@
+"""The engine. It may import langchain_core, never langgraph."""

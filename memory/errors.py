@@ -1,0 +1,29 @@
+"""The errors Gieok raises. Each message is one line that says what to do, and never quotes a user's text."""
+
+
+class GieokError(Exception):
+    """The base of every error that Gieok raises on purpose."""
+
+
+class InputError(GieokError, ValueError):
+    """An argument, message or file cannot be used as it is."""
+
+
+class NotFoundError(GieokError, LookupError):
+    """This user has nothing under that id."""
+
+
+class OwnershipError(GieokError):
+    """The thread belongs to another user."""
+
+
+class SetupError(GieokError):
+    """A setting, a download or the machine stands in the way of starting."""
+
+
+class StoreError(GieokError):
+    """The database cannot be reached or used."""
+
+
+class ModelError(GieokError):
+    """The chat model or remote embedder failed, refused or returned nonsense."""

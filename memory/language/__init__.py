@@ -1,0 +1,1 @@
+"""Korean and English text: terms, sentences, periods, chunks and the local encoder."""

@@ -1,0 +1,37 @@
+"""The Korean morphological analyser, loaded on the first Korean text since it costs seconds and 500 MB."""
+
+import re
+import threading
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+_HANGUL = re.compile("[가-힣]")
+_LOADING = threading.Lock()
+
+
+class Morpheme(NamedTuple):
+    form: str
+    tag: str  # Kiwi's Sejong-style tag, without its irregularity suffix
+    start: int
+    end: int
+
+
+def has_hangul(text: str) -> bool:
+    return _HANGUL.search(text) is not None
+
+
+# One turn's text is read by search, masking and the built-in mind in quick succession.
+@lru_cache(maxsize=32)
+def morphemes(text: str) -> tuple[Morpheme, ...]:
+    with _LOADING:
+        kiwi = _kiwi()
+    return tuple(
+        Morpheme(token.form, token.tag.partition("-")[0], token.start, token.end) for token in kiwi.tokenize(text)
+    )
+
+
+@cache
+def _kiwi() -> Any:
+    from kiwipiepy import Kiwi
+
+    return Kiwi(num_workers=0)

@@ -1,0 +1,1 @@
+"""The life of a memory: extract, reconcile, consolidate, summarise, expire."""

@@ -1,0 +1,1 @@
+"""Who proposes, judges and summarises: a chat model, or the built-in mind."""

@@ -1,0 +1,1 @@
+"""Recognisers, masking, the model gateway and erasure."""

@@ -1,0 +1,1 @@
+"""Recall: candidates, ranking and the context block."""
