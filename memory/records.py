@@ -1,0 +1,115 @@
+"""What Gieok keeps, as plain values."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Role = Literal["user", "assistant", "tool", "other"]
+Kind = Literal["episode", "fact", "experience", "rule", "digest", "document"]
+Status = Literal["candidate", "active", "superseded"]
+Origin = Literal["stated", "inferred"]
+Outcome = Literal["success", "failure"]
+
+LEARNED_KINDS: tuple[Kind, ...] = ("fact", "experience", "rule")
+
+_ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+def new_id() -> str:
+    """60 random bits: short enough to type, and telling nothing about what they name."""
+    bits = secrets.randbits(60)
+    return "".join(_ID_LETTERS[bits >> shift & 31] for shift in range(0, 60, 5))
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One message to record. A naive `at` is read in the user's time zone; a `ref` is stored once per session."""
+
+    role: Role
+    text: str
+    at: datetime | None = None
+    speaker: str | None = None
+    ref: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Episode:
+    """A message or tool result, verbatim but for its secrets."""
+
+    id: str
+    session: str
+    position: int
+    role: Role
+    text: str
+    said_at: datetime
+    stored_at: datetime
+    speaker: str | None = None
+    ref: str | None = None
+    imported: bool = False
+    pinned: bool = False
+    local_only: bool = False
+    retired: bool = False  # on a branch that an edit or a regeneration abandoned
+    redacted: bool = False  # an erasure took some of its sentences
+    passing: bool = False  # it said something that held for its session only
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kept:
+    """A fact, experience, rule or digest."""
+
+    id: str
+    kind: Kind
+    text: str
+    said_at: datetime
+    confirmed_at: datetime  # when the user last said or confirmed it
+    stored_at: datetime  # when that reached this store; the lifetime counts from here or from a later use
+    status: Status = "active"
+    origin: Origin = "stated"
+    subject: str = "user"
+    attribute: str | None = None  # what it tells of the subject, such as "home"
+    topics: tuple[str, ...] = ()
+    importance: float = 0.5
+    outcome: Outcome | None = None
+    scope: str | None = None  # where a rule applies
+    session: str | None = None  # where it was first said
+    passing: bool = False
+    changeable: bool = False  # an address, a schedule, a project's state, a tool's version
+    pinned: bool = False
+    imported: bool = False
+    superseded_at: datetime | None = None
+    superseded_by: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """The words a memory came from. The quote outlives its episode's expiry, but not its erasure."""
+
+    memory: str
+    quote: str
+    said_at: datetime
+    session: str | None = None
+    episode: str | None = None
+    start: int = 0
+    end: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    id: str
+    started_at: datetime
+    active_at: datetime
+    length: int  # the last position given out
+    pinned: bool
+    summary: str
+    summarised_through: int
+    consolidated_through: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document:
+    id: str
+    path: str
+    text: str
+    added_at: datetime
+    local_only: bool = False

@@ -1,0 +1,127 @@
+"""The connection pool, and transactions on it."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import psycopg
+from pgvector.psycopg.halfvec import register_halfvec_info
+from psycopg import Connection, errors, sql
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import dict_row
+from psycopg.types import TypeInfo
+from psycopg_pool import ConnectionPool
+
+from gieok.memory.errors import SetupError, StoreError
+from gieok.memory.store import migrate, users
+from gieok.memory.store.transaction import Transaction
+
+_WAIT_SECONDS = 10
+
+# The pool warns of each dead connection that it replaces, which is no news to someone in a chat.
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
+
+
+class Database:
+    def __init__(self, pool: ConnectionPool[Any], *, may_migrate: bool = True) -> None:
+        self.pool = pool
+        with self.connection() as connection:
+            if not migrate.is_current(connection):
+                if not may_migrate:
+                    raise SetupError("The database's schema is missing or out of date: run `gieok migrate`.")
+                migrate.migrate(connection)
+            self.search_path = migrate.search_path(connection)
+            with connection.transaction():
+                self._enter_schema(connection)
+                self._halfvec = TypeInfo.fetch(connection, "halfvec")
+
+    @classmethod
+    def connect(cls, conninfo: Callable[[], str], *, size: int, may_migrate: bool = True) -> Self:
+        _probe(conninfo())
+        pool = ConnectionPool(
+            conninfo,
+            kwargs={"autocommit": True, "client_encoding": "utf8", "connect_timeout": _WAIT_SECONDS},
+            min_size=1,
+            max_size=size,
+            timeout=_WAIT_SECONDS,
+            # Its back-off doubles without limit; giving up early lets the next request start afresh.
+            reconnect_timeout=_WAIT_SECONDS / 2,
+            open=True,
+        )
+        try:
+            return cls(pool, may_migrate=may_migrate)
+        except BaseException:
+            pool.close()
+            raise
+
+    @contextmanager
+    def read(self, user_id: str = "") -> Iterator[Transaction]:
+        """A transaction that takes no lock. Without a user, it serves the look-ups that find one."""
+        with self.connection() as connection, connection.transaction():
+            self._enter_schema(connection)
+            with connection.cursor(row_factory=dict_row, binary=True) as cursor:
+                register_halfvec_info(cursor, self._halfvec)
+                yield Transaction(cursor, user_id)
+
+    @contextmanager
+    def write(self, user_id: str) -> Iterator[Transaction]:
+        """A transaction that excludes the user's other writes. Never call a model inside it."""
+        with self.read(user_id) as tx:
+            users.lock(tx)
+            yield tx
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection[Any]]:
+        """A live connection in autocommit, handed back as it was found, since the pool may be a host's."""
+        try:
+            connection = self._live_connection()
+            autocommit = connection.autocommit
+            try:
+                connection.autocommit = True
+                yield connection
+            finally:
+                if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+                    connection.autocommit = autocommit
+                self.pool.putconn(connection)
+        except errors.InsufficientPrivilege as error:
+            raise SetupError(f"The database role lacks a right ({_first_line(error)}): ask for a GRANT.") from None
+        except psycopg.OperationalError as error:
+            raise StoreError(f"The database failed ({_first_line(error)}): check that it runs, then retry.") from None
+
+    def _live_connection(self) -> Connection[Any]:
+        # The pool's own `check` sleeps between dead connections, and after a restart they are all dead.
+        for _ in range(self.pool.max_size):
+            connection: Connection[Any] = self.pool.getconn()
+            try:
+                ConnectionPool.check_connection(connection)
+            except psycopg.OperationalError:
+                self.pool.putconn(connection)
+            else:
+                return connection
+        connection = self.pool.getconn()
+        return connection
+
+    def _enter_schema(self, connection: Connection[Any]) -> None:
+        # Per transaction, so that it holds behind a transaction pooler and leaves a host's connections as they were.
+        connection.execute(sql.SQL("SET LOCAL search_path TO " + self.search_path), prepare=False)
+
+
+def _probe(conninfo: str) -> None:
+    """Connect once directly: the pool would only report a timeout, and not its cause."""
+    try:
+        conninfo_to_dict(conninfo)
+    except psycopg.ProgrammingError:
+        # libpq's message would quote the password.
+        raise SetupError("GIEOK_DATABASE_URL should look like postgresql://user:password@host:5432/database.") from None
+    try:
+        psycopg.connect(conninfo, connect_timeout=_WAIT_SECONDS).close()
+    except psycopg.OperationalError as error:
+        raise StoreError(
+            f"Cannot reach the database ({_first_line(error)}): "
+            "check GIEOK_DATABASE_URL, or unset it to use the built-in server."
+        ) from None
+
+
+def _first_line(error: psycopg.Error) -> str:
+    return " ".join(str(error).partition("\n")[0].split())

@@ -1,0 +1,86 @@
+"""Episodes: the messages of each session, in order."""
+
+import hmac
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from typing import Literal
+
+from gieok.memory.records import Episode
+from gieok.memory.store.transaction import Transaction
+
+COLUMNS = ", ".join(field.name for field in fields(Episode))
+
+_SELECT = f"SELECT {COLUMNS} FROM episodes WHERE user_id = %(user)s"
+
+Flag = Literal["pinned", "retired", "passing", "finished", "feedback", "mined"]
+
+
+def insert(tx: Transaction, episodes: Sequence[Episode]) -> None:
+    values = ", ".join(f"%({field.name})s" for field in fields(Episode))
+    tx.run_many(f"INSERT INTO episodes (user_id, {COLUMNS}) VALUES (%(user)s, {values})", map(vars, episodes))
+
+
+def get(tx: Transaction, episode_id: str) -> Episode | None:
+    return next(iter(tx.records(Episode, f"{_SELECT} AND id = %(id)s", id=episode_id)), None)
+
+
+def with_refs(tx: Transaction, session: str, refs: Collection[str]) -> dict[str, Episode]:
+    query = f"{_SELECT} AND ref = ANY(%(refs)s) AND session = %(session)s"
+    return {found.ref: found for found in tx.records(Episode, query, refs=list(refs), session=session) if found.ref}
+
+
+def session_with_ref(tx: Transaction, refs: Collection[str]) -> str | None:
+    query = "SELECT session FROM episodes WHERE user_id = %(user)s AND ref = ANY(%(refs)s) LIMIT 1"
+    session: str | None = tx.value(query, refs=list(refs))
+    return session
+
+
+def of_session(tx: Transaction, session: str, *, after: int = 0, limit: int | None = None) -> list[Episode]:
+    """The first episodes beyond a position, on the branch that the user sees."""
+    return tx.records(
+        Episode,
+        f"{_SELECT} AND session = %(session)s AND position > %(after)s AND NOT retired ORDER BY position LIMIT %(limit)s",
+        session=session,
+        after=after,
+        limit=limit,
+    )
+
+
+def before(tx: Transaction, episode: Episode, limit: int) -> list[Episode]:
+    query = f"""
+        {_SELECT} AND session = %(session)s AND position < %(position)s AND NOT retired
+        ORDER BY position DESC LIMIT %(limit)s
+    """
+    return tx.records(Episode, query, session=episode.session, position=episode.position, limit=limit)[::-1]
+
+
+def finished_after(tx: Transaction, session: str, position: int) -> list[Episode]:
+    query = f"{_SELECT} AND session = %(session)s AND position > %(position)s AND finished AND NOT retired"
+    return tx.records(Episode, query, session=session, position=position)
+
+
+def with_feedback(tx: Transaction, limit: int) -> list[Episode]:
+    query = f"{_SELECT} AND feedback AND NOT retired ORDER BY said_at DESC LIMIT %(limit)s"
+    return tx.records(Episode, query, limit=limit)[::-1]
+
+
+def flag(tx: Transaction, ids: Collection[str], name: Flag, value: bool = True) -> None:
+    query = f"UPDATE episodes SET {name} = %(value)s WHERE user_id = %(user)s AND id = ANY(%(ids)s)"
+    tx.run(query, ids=list(ids), value=value)
+
+
+def erased_refs(tx: Transaction, session: str, refs: Collection[str]) -> set[str]:
+    digests = _tombstones(tx, session, refs)
+    query = "SELECT digest FROM tombstones WHERE user_id = %(user)s AND digest = ANY(%(digests)s)"
+    return {digests[digest] for digest in tx.column(query, digests=list(digests))}
+
+
+def bury(tx: Transaction, session: str, refs: Collection[str]) -> None:
+    """Remember that these messages are gone for good, without remembering them."""
+    query = "INSERT INTO tombstones SELECT %(user)s, unnest(%(digests)s::bytea[]) ON CONFLICT DO NOTHING"
+    tx.run(query, digests=list(_tombstones(tx, session, refs)))
+
+
+def _tombstones(tx: Transaction, session: str, refs: Collection[str]) -> dict[bytes, str]:
+    key = tx.value("SELECT tombstone_key FROM users WHERE user_id = %(user)s") or b""
+    return {hmac.digest(key, f"{session}\0{ref}".encode(), "sha256"): ref for ref in refs}

@@ -1,0 +1,39 @@
+"""A transaction bound to one user."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from psycopg import Cursor
+from psycopg.abc import QueryNoTemplate
+
+Row = dict[str, Any]
+T = TypeVar("T")
+
+
+class Transaction:
+    """Runs SQL with named parameters, among which `%(user)s` is always the bound user."""
+
+    def __init__(self, cursor: Cursor[Row], user_id: str) -> None:
+        self.cursor = cursor
+        self.user_id = user_id
+
+    def run(self, query: QueryNoTemplate, **parameters: Any) -> int:
+        """Returns how many rows it touched."""
+        return self.cursor.execute(query, {**parameters, "user": self.user_id}).rowcount
+
+    def run_many(self, query: QueryNoTemplate, rows: Iterable[Mapping[str, Any]]) -> None:
+        self.cursor.executemany(query, [{**row, "user": self.user_id} for row in rows])
+
+    def rows(self, query: QueryNoTemplate, **parameters: Any) -> list[Row]:
+        self.run(query, **parameters)
+        return self.cursor.fetchall()
+
+    def records(self, make: Callable[..., T], query: QueryNoTemplate, **parameters: Any) -> list[T]:
+        return [make(**row) for row in self.rows(query, **parameters)]
+
+    def column(self, query: QueryNoTemplate, **parameters: Any) -> list[Any]:
+        return [next(iter(row.values())) for row in self.rows(query, **parameters)]
+
+    def value(self, query: QueryNoTemplate, **parameters: Any) -> Any:
+        """The first column of the first row, or None."""
+        return next(iter(self.column(query, **parameters)), None)

@@ -1,0 +1,33 @@
+"""Users: their lock, their erasure count and their time zone."""
+
+import secrets
+
+from gieok.memory.store.transaction import Transaction
+
+
+def lock(tx: Transaction) -> None:
+    tx.run(
+        """
+        INSERT INTO users (user_id, tombstone_key)
+        SELECT %(user)s, %(key)s FROM pg_advisory_xact_lock(hashtext('gieok'), hashtext(%(user)s))
+        ON CONFLICT DO NOTHING
+        """,
+        key=secrets.token_bytes(32),
+    )
+
+
+def erasures(tx: Transaction) -> int:
+    return int(tx.value("SELECT erasures FROM users WHERE user_id = %(user)s") or 0)
+
+
+def zone(tx: Transaction) -> str | None:
+    name: str | None = tx.value("SELECT zone FROM users WHERE user_id = %(user)s")
+    return name
+
+
+def set_zone(tx: Transaction, name: str | None) -> None:
+    tx.run("UPDATE users SET zone = %(name)s WHERE user_id = %(user)s", name=name)
+
+
+def everyone(tx: Transaction) -> list[str]:
+    return tx.column("SELECT user_id FROM users ORDER BY user_id")
