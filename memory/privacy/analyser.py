@@ -1,0 +1,51 @@
+"""Presidio's analyser, set up with our recognisers and no spaCy model. Importing this module takes seconds."""
+
+import importlib
+import pkgutil
+import re
+from collections.abc import Iterator, Sequence
+
+from presidio_analyzer import AnalyzerEngine, EntityRecognizer, RecognizerRegistry
+from presidio_analyzer.nlp_engine import NoOpNlpEngine
+
+from gieok.memory.privacy import recognisers
+from gieok.memory.privacy.recognisers.base import Recogniser
+from gieok.memory.privacy.spans import MARKERS, Span
+
+
+class Analyser:
+    def __init__(self, extra: Sequence[EntityRecognizer]) -> None:
+        everyone = [*_built_in(), *extra]
+        # Languages mix within a sentence, so every recogniser reads every text, whichever language it declares.
+        self._entities: dict[tuple[str, bool], set[str]] = {}
+        for recogniser in everyone:
+            for entity in recogniser.supported_entities:
+                self._entities.setdefault((recogniser.supported_language, entity in MARKERS), set()).add(entity)
+        languages = sorted({language for language, _ in self._entities})
+        self._engine = AnalyzerEngine(
+            registry=RecognizerRegistry(everyone, supported_languages=languages),
+            nlp_engine=NoOpNlpEngine([{"lang_code": language, "model_name": "none"} for language in languages]),
+            supported_languages=languages,
+        )
+
+    def analyse(self, text: str, *, secret: bool) -> tuple[Span, ...]:
+        """Either the secrets or the identifiers of a folded text, the surest first. They may overlap."""
+        return tuple(
+            Span(_type_name(result.entity_type), result.start, result.end)
+            for (language, of_secrets), entities in self._entities.items()
+            if of_secrets == secret
+            for result in self._engine.analyze(text, language, entities=list(entities))
+            if result.entity_type in entities and text[result.start : result.end].strip("\ufffc")
+        )
+
+
+def _built_in() -> Iterator[Recogniser]:
+    for found in pkgutil.iter_modules(recognisers.__path__, f"{recognisers.__name__}."):
+        for value in vars(importlib.import_module(found.name)).values():
+            if isinstance(value, type) and Recogniser in value.__bases__ and value.__module__ == found.name:
+                yield value()
+
+
+def _type_name(entity: str) -> str:
+    """An entity's name as a placeholder can carry it."""
+    return "_".join(re.findall("[A-Z]+", entity.upper()))[:32].strip("_") or "WORD"

@@ -1,0 +1,40 @@
+"""What our recognisers share."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from presidio_analyzer import LocalRecognizer, RecognizerResult
+from presidio_analyzer.nlp_engine import NlpArtifacts
+
+from gieok.memory.privacy.spans import Span
+
+# `\b` is of no use, since a particle follows with no space. These also keep out of UUIDs, decimals, paths and ids.
+START = r"(?<![A-Za-z0-9_])(?<![A-Za-z0-9]-)(?<![0-9]\.)"
+END = r"(?![A-Za-z0-9_]|-[A-Za-z0-9]|\.[0-9])"
+
+
+class Recogniser(LocalRecognizer):
+    """A Presidio recogniser that reads folded text, Korean and English alike."""
+
+    TYPES: ClassVar[tuple[str, ...]]
+    # Decides the type where two recognisers find the very same span.
+    SCORE: ClassVar[float] = 0.8
+
+    def __init__(self) -> None:
+        super().__init__(supported_entities=list(self.TYPES))
+
+    @abstractmethod
+    def find(self, text: str) -> Iterator[Span]: ...
+
+    def load(self) -> None:
+        """Nothing: Presidio calls this at once, and whatever is heavy waits for the first text that needs it."""
+
+    def analyze(
+        self, text: str, entities: list[str], nlp_artifacts: NlpArtifacts | None = None
+    ) -> list[RecognizerResult]:
+        return [RecognizerResult(span.type, span.start, span.end, self.SCORE) for span in self.find(text)]
+
+
+def digits_of(text: str) -> str:
+    return "".join(filter(str.isdecimal, text))
