@@ -1,0 +1,84 @@
+"""Finding the Postgres programs: in a given folder, in the cache, or by fetching them."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+from gieok.memory.cache import cache_folder
+from gieok.memory.errors import SetupError
+from gieok.memory.store.embedded.locks import Lock
+
+MAJOR = 18
+OLDEST_MAJOR = 17  # The first with the built-in locale, whose sort order no system update can change.
+_SPECS = (f"postgresql {MAJOR}.*", "pgvector >=0.8,<1")
+
+
+@dataclass(frozen=True)
+class Programs:
+    folder: Path
+    major: int
+
+
+def given_programs(folder: Path) -> Programs:
+    advice = f"Set GIEOK_POSTGRES_BIN to the bin folder of PostgreSQL {OLDEST_MAJOR} or later, or unset it."
+    if not all(shutil.which(folder / name) for name in ("postgres", "initdb")):
+        raise SetupError(f"The programs postgres and initdb are not both in {folder}. {advice}")
+    said = subprocess.run([folder / "postgres", "--version"], capture_output=True, stdin=subprocess.DEVNULL).stdout
+    version = re.search(rb"\(PostgreSQL\) (\d+)", said)
+    if not version:
+        raise SetupError(f"{folder / 'postgres'} does not run on this machine. {advice}")
+    if int(version[1]) < OLDEST_MAJOR:
+        raise SetupError(f"{folder} holds PostgreSQL {int(version[1])}, which is too old. {advice}")
+    return Programs(folder, int(version[1]))
+
+
+def cached_programs() -> Programs:
+    downloads = cache_folder().resolve() / f"postgres-{MAJOR}"
+    # The programs have their own path written into them, so a cache that has moved links them anew.
+    prefix = downloads / f"at-{hashlib.sha256(os.fsencode(downloads)).hexdigest()[:8]}"
+    if not prefix.exists():
+        _check_cache_path(downloads)
+        try:
+            _fetch(prefix)
+        except OSError as error:
+            raise SetupError(
+                f"Cannot write to {downloads} ({error.strerror}). Set GIEOK_CACHE to a folder that you can write to."
+            ) from error
+    return Programs(prefix / "bin", MAJOR)
+
+
+def _check_cache_path(downloads: Path) -> None:
+    """initdb passes its own path through a shell, Postgres splits it at colons, and conda leaves it 255 bytes."""
+    if re.search(r'["$`\\:]', str(downloads)) or len(os.fsencode(downloads)) > 230:
+        raise SetupError(
+            f'Postgres cannot run from {downloads}. Set GIEOK_CACHE to a path of under 200 bytes without " $ ` \\ or :'
+        )
+
+
+def _fetch(prefix: Path) -> None:
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    staging = prefix.with_name("unfinished")
+    with Lock(prefix.with_name("download.lock")) as lock:
+        if prefix.exists():
+            return
+        shutil.rmtree(staging, ignore_errors=True)
+        print(f"Setting up PostgreSQL {MAJOR} and pgvector in {prefix.parent} (once only)", file=sys.stderr, flush=True)
+        download = subprocess.run(
+            [sys.executable, "-P", Path(__file__).with_name("download.py"), staging, prefix, *_SPECS],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            pass_fds=[lock.descriptor],  # If we are killed, nobody else starts while it is still writing.
+        )
+        if download.returncode:
+            reason = textwrap.shorten(download.stdout.decode(errors="replace"), 200) or "it was interrupted"
+            raise SetupError(
+                f"Could not download PostgreSQL from conda-forge ({reason}). Check the network and try again, or set "
+                "GIEOK_POSTGRES_BIN to installed Postgres programs, or GIEOK_DATABASE_URL to a running server."
+            )
+        staging.rename(prefix)

@@ -1,0 +1,112 @@
+"""One user's hold on the server that all users of a home share."""
+
+import os
+import sys
+import threading
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from gieok.memory.errors import SetupError, StoreError
+from gieok.memory.store.embedded import address, processes, startup
+from gieok.memory.store.embedded.layout import Layout
+from gieok.memory.store.embedded.locks import Lock, is_held
+
+_PATIENCE = 120  # Seconds; recovery after a crash replays the WAL before the server answers.
+
+
+class EmbeddedServer:
+    """The private Postgres of a home. It runs while any process has such an object attached.
+
+    `binaries` is a folder of installed Postgres programs. Without it they are downloaded, once.
+    """
+
+    def __init__(self, home: Path, binaries: Path | None = None) -> None:
+        self.folder = home.expanduser().absolute() / "postgres"
+        self._layout = Layout(self.folder)
+        self._binaries = binaries.expanduser().absolute() if binaries else None
+        self._hold: Lock | None = None
+        # By process id, since a fork may copy a mutex while another thread has it.
+        self._mutexes: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
+
+    def attach(self) -> str:
+        """Count as a user, see that the server runs, and return its libpq connection string. Call it at will."""
+        if sys.platform == "win32":
+            raise SetupError(
+                "The embedded Postgres needs Linux, macOS or WSL. "
+                "Set GIEOK_DATABASE_URL to a running Postgres with pgvector 0.8 or later."
+            )
+        with self._mutexes[os.getpid()]:
+            try:
+                return self._running() or self._join()
+            except OSError as error:
+                raise SetupError(
+                    f"Cannot use {error.filename or self.folder} ({error.strerror}). "
+                    "Put that right, or choose another home on a local disk that you can write to."
+                ) from error
+
+    def detach(self) -> None:
+        """Stop counting as a user. For the last one, this returns when the server has stopped."""
+        with self._mutexes[os.getpid()]:
+            hold, self._hold = self._hold, None
+            if hold is None or not hold.is_open:
+                return
+            # A home that was removed or moved cannot be watched; its keeper stops the server all the same.
+            with hold, suppress(FileNotFoundError), Lock(self._layout.turn_lock):
+                hold.close()
+                self._await_stop_if_last()
+
+    def _running(self) -> str | None:
+        if self._hold is None or not self._hold.is_open:
+            return None
+        conninfo = address.conninfo_for(self.folder)
+        return conninfo if address.answers(conninfo) else None
+
+    def _join(self) -> str:
+        self._layout.make_private()
+        conninfo = address.conninfo_for(self.folder)
+        hold = Lock(self._layout.users_lock, shared=True)
+        try:
+            with Lock(self._layout.turn_lock):
+                self._await_answer(conninfo)
+        except BaseException:
+            hold.close()
+            raise
+        if self._hold:
+            self._hold.close()
+        self._hold = hold
+        return conninfo
+
+    def _await_answer(self, conninfo: str) -> None:
+        started = False
+        for _ in processes.polling(_PATIENCE):
+            if not started and not is_held(self._layout.keeper_lock):
+                break
+            if address.answers(conninfo):
+                return
+        else:
+            raise self._no_answer()
+        startup.start(self._layout, self._binaries)
+        for _ in processes.polling(_PATIENCE):
+            if address.answers(conninfo):
+                return
+            if not is_held(self._layout.keeper_lock):
+                raise processes.failure(self._layout)
+        raise self._no_answer()
+
+    def _no_answer(self) -> StoreError:
+        return StoreError(
+            f"The embedded Postgres in {self.folder} does not answer. "
+            "Close every program that uses this home, then try again."
+        )
+
+    def _await_stop_if_last(self) -> None:
+        for _ in processes.polling(_PATIENCE):
+            taken = is_held(self._layout.users_lock)
+            # If it is the keeper who has taken it, this waits until the server has stopped.
+            Lock(self._layout.users_lock, shared=True).close()
+            if taken:
+                return
+            if not is_held(self._layout.keeper_lock):
+                processes.end_leftovers(self._layout)
+                return
