@@ -1,10 +1,11 @@
-"""A script: `download.py STAGING PREFIX SPEC...` installs conda-forge packages in STAGING, to be renamed to PREFIX.
+"""A script: `download.py STAGING PREFIX SPEC...` installs conda-forge packages in STAGING, then renames it to PREFIX.
 
 It is a process of its own, so that the caller needs no event loop and never loads rattler's threads.
 On failure it prints the reason.
 """
 
 import asyncio
+import shutil
 import sys
 from pathlib import Path
 
@@ -26,6 +27,8 @@ async def _install(staging: Path, prefix: Path, specs: list[str]) -> None:
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     await rattler.install(records, staging, cache_dir=prefix.parent / "packages", alternative_target_prefix=prefix)
+    staging.rename(prefix)
+    shutil.rmtree(prefix.parent / "index", ignore_errors=True)  # Large, and never read again.
 
 
 if __name__ == "__main__":

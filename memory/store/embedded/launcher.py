@@ -13,23 +13,19 @@ _ORDINARY_ID = 1000
 
 def _stop_looking_like_root() -> None:
     """Postgres refuses root. In a user namespace it sees an ordinary user, and its files still belong to root."""
+    group = os.getegid()
     if sys.platform != "linux" or ctypes.CDLL(None).unshare(_CLONE_NEWUSER):
         raise PermissionError
-
-
-def _map_ids(user: int, group: int) -> None:
-    maps = {"setgroups": "deny", "uid_map": f"{_ORDINARY_ID} {user} 1", "gid_map": f"{_ORDINARY_ID} {group} 1"}
+    maps = {"setgroups": "deny", "uid_map": f"{_ORDINARY_ID} 0 1", "gid_map": f"{_ORDINARY_ID} {group} 1"}
     for name, text in maps.items():
-        with open(f"/proc/self/{name}", "w") as file:  # noqa: PTH123 - pathlib would double this script's time
+        with open(f"/proc/self/{name}", "w") as file:  # noqa: PTH123 - importing pathlib would slow every start
             file.write(text)
 
 
 def _launch(command: list[str]) -> None:
-    user, group = os.geteuid(), os.getegid()
-    if user == 0:
+    if os.geteuid() == 0:
         try:
             _stop_looking_like_root()
-            _map_ids(user, group)
         except OSError:
             sys.exit("FATAL: no user namespace")
     if sys.platform == "linux":

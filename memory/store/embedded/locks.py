@@ -31,6 +31,10 @@ class Lock:
     def is_open(self) -> bool:
         return self in _open_locks
 
+    def is_on(self, path: Path) -> bool:
+        """False once the locked file has been moved or removed."""
+        return path.exists() and os.path.samestat(os.fstat(self.descriptor), path.stat())
+
     def close(self) -> None:
         """Let go. A program that was handed the descriptor goes on holding the lock."""
         with suppress(KeyError):
@@ -44,12 +48,17 @@ class Lock:
         self.close()
 
 
-def is_held(path: Path) -> bool:
+def is_free(path: Path, *, shared: bool = False) -> bool:
     try:
-        Lock(path, wait=False).close()
+        Lock(path, shared=shared, wait=False).close()
     except BlockingIOError:
-        return True
-    return False
+        return False
+    return True
+
+
+def is_held(path: Path) -> bool:
+    """Whether someone has the lock to themselves. Two who ask at once do not take each other for its holder."""
+    return not is_free(path, shared=True)
 
 
 def _close_inherited() -> None:

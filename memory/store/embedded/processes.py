@@ -48,7 +48,7 @@ def failure(layout: Layout) -> GieokError:
             "an ordinary user (in Docker: --user 1000 -e HOME=/data, with a volume at /data that this user owns), "
             "or set GIEOK_DATABASE_URL to a running Postgres."
         )
-    cause = re.search(r"(?:FATAL|PANIC|[Ee]rror): +(.+)", log)
+    cause = re.search(r"(?:FATAL|PANIC|[Ee]rror): +(?!\s|the database system is)(.+)", log)
     return StoreError(
         f"The embedded Postgres did not start ({cause[1] if cause else 'it gave no reason'}). "
         f"See {layout.log} and try again, or set GIEOK_DATABASE_URL to a running Postgres."

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -39,10 +40,10 @@ def given_programs(folder: Path) -> Programs:
 
 
 def cached_programs() -> Programs:
-    downloads = cache_folder().resolve() / f"postgres-{MAJOR}"
+    downloads = cache_folder().resolve() / f"postgres-{MAJOR}-{platform.machine()}"
     # The programs have their own path written into them, so a cache that has moved links them anew.
     prefix = downloads / f"at-{hashlib.sha256(os.fsencode(downloads)).hexdigest()[:8]}"
-    if not prefix.exists():
+    if not _is_installed(prefix):
         _check_cache_path(downloads)
         try:
             _fetch(prefix)
@@ -61,24 +62,29 @@ def _check_cache_path(downloads: Path) -> None:
         )
 
 
+def _is_installed(prefix: Path) -> bool:
+    return (prefix / "bin" / "postgres").exists()
+
+
 def _fetch(prefix: Path) -> None:
     prefix.parent.mkdir(parents=True, exist_ok=True)
     staging = prefix.with_name("unfinished")
+    print(f"Setting up PostgreSQL {MAJOR} and pgvector in {prefix.parent} (once only)", file=sys.stderr, flush=True)
     with Lock(prefix.with_name("download.lock")) as lock:
-        if prefix.exists():
+        if _is_installed(prefix):
             return
-        shutil.rmtree(staging, ignore_errors=True)
-        print(f"Setting up PostgreSQL {MAJOR} and pgvector in {prefix.parent} (once only)", file=sys.stderr, flush=True)
+        for remains in (staging, prefix):
+            shutil.rmtree(remains, ignore_errors=True)
         download = subprocess.run(
             [sys.executable, "-P", Path(__file__).with_name("download.py"), staging, prefix, *_SPECS],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             pass_fds=[lock.descriptor],  # If we are killed, nobody else starts while it is still writing.
+            start_new_session=True,  # On Ctrl-C we end it ourselves, and it prints no traceback.
         )
-        if download.returncode:
-            reason = textwrap.shorten(download.stdout.decode(errors="replace"), 200) or "it was interrupted"
-            raise SetupError(
-                f"Could not download PostgreSQL from conda-forge ({reason}). Check the network and try again, or set "
-                "GIEOK_POSTGRES_BIN to installed Postgres programs, or GIEOK_DATABASE_URL to a running server."
-            )
-        staging.rename(prefix)
+    if not _is_installed(prefix):
+        reason = textwrap.shorten(download.stdout.decode(errors="replace"), 200) or "it was interrupted"
+        raise SetupError(
+            f"Could not download PostgreSQL from conda-forge ({reason}). Check the network and try again, or set "
+            "GIEOK_POSTGRES_BIN to installed Postgres programs, or GIEOK_DATABASE_URL to a running server."
+        )

@@ -10,7 +10,7 @@ from pathlib import Path
 from gieok.memory.errors import SetupError, StoreError
 from gieok.memory.store.embedded import address, processes, startup
 from gieok.memory.store.embedded.layout import Layout
-from gieok.memory.store.embedded.locks import Lock, is_held
+from gieok.memory.store.embedded.locks import Lock, is_free, is_held
 
 _PATIENCE = 120  # Seconds; recovery after a crash replays the WAL before the server answers.
 
@@ -38,7 +38,7 @@ class EmbeddedServer:
             )
         with self._mutexes[os.getpid()]:
             try:
-                return self._running() or self._join()
+                return self._serve(self._hold) if self._hold and self._hold.is_open else self._join()
             except OSError as error:
                 raise SetupError(
                     f"Cannot use {error.filename or self.folder} ({error.strerror}). "
@@ -56,53 +56,46 @@ class EmbeddedServer:
                 hold.close()
                 self._await_stop_if_last()
 
-    def _running(self) -> str | None:
-        if self._hold is None or not self._hold.is_open:
-            return None
-        conninfo = address.conninfo_for(self.folder)
-        return conninfo if address.answers(conninfo) else None
-
     def _join(self) -> str:
         self._layout.make_private()
-        conninfo = address.conninfo_for(self.folder)
         hold = Lock(self._layout.users_lock, shared=True)
         try:
-            with Lock(self._layout.turn_lock):
-                self._await_answer(conninfo)
+            conninfo = self._serve(hold)
         except BaseException:
             hold.close()
             raise
-        if self._hold:
-            self._hold.close()
         self._hold = hold
         return conninfo
 
-    def _await_answer(self, conninfo: str) -> None:
-        started = False
-        for _ in processes.polling(_PATIENCE):
-            if not started and not is_held(self._layout.keeper_lock):
-                break
-            if address.answers(conninfo):
-                return
-        else:
-            raise self._no_answer()
-        startup.start(self._layout, self._binaries)
-        for _ in processes.polling(_PATIENCE):
-            if address.answers(conninfo):
-                return
-            if not is_held(self._layout.keeper_lock):
-                raise processes.failure(self._layout)
-        raise self._no_answer()
+    def _serve(self, hold: Lock) -> str:
+        """While the hold lasts, no keeper can begin to stop a server."""
+        if not hold.is_on(self._layout.users_lock):
+            raise StoreError(f"{self.folder} was moved or removed while in use. Restart this program.")
+        conninfo = address.conninfo_for(self.folder)
+        if address.answers(conninfo) and is_held(self._layout.keeper_lock):
+            return conninfo
+        with Lock(self._layout.turn_lock):
+            if not self._comes_up(conninfo):
+                startup.start(self._layout, self._binaries)
+                if not self._comes_up(conninfo):
+                    raise processes.failure(self._layout)
+        return conninfo
 
-    def _no_answer(self) -> StoreError:
-        return StoreError(
+    def _comes_up(self, conninfo: str) -> bool:
+        """Wait for a server that is starting or recovering. False if there is none, or it gave up."""
+        for _ in processes.polling(_PATIENCE):
+            if not is_held(self._layout.keeper_lock):
+                return False
+            if address.answers(conninfo):
+                return True
+        raise StoreError(
             f"The embedded Postgres in {self.folder} does not answer. "
             "Close every program that uses this home, then try again."
         )
 
     def _await_stop_if_last(self) -> None:
         for _ in processes.polling(_PATIENCE):
-            taken = is_held(self._layout.users_lock)
+            taken = not is_free(self._layout.users_lock)
             # If it is the keeper who has taken it, this waits until the server has stopped.
             Lock(self._layout.users_lock, shared=True).close()
             if taken:
