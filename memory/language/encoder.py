@@ -1,0 +1,184 @@
+"""Text to vectors, on this machine."""
+
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gieok.memory.cache import cache_folder
+from gieok.memory.errors import SetupError
+
+Vector = NDArray[np.float32]
+
+_REMEMBERED = 32
+_BATCH_TOKENS = 256
+_WORKERS = min(os.cpu_count() or 1, 4)
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """Tells the store which embedder made its vectors."""
+
+    def embed_passages(self, texts: Sequence[str]) -> Vector:
+        """Unit vectors, one row for each text."""
+
+    def embed_query(self, text: str) -> Vector:
+        """One unit vector."""
+
+
+class Encoder:
+    """A BERT-family model from the hub or a folder. Nothing is fetched or loaded before its first use."""
+
+    def __init__(self, name_or_folder: str | Path) -> None:
+        folder = Path(name_or_folder).expanduser()
+        self.name = str(folder.resolve() if folder.is_dir() else name_or_folder)
+        self._model: _Model | None = None
+        self._loading = threading.Lock()
+        # One message is embedded to store it, to search with it and to learn from it. Keys are digests, not text.
+        self._recent: OrderedDict[bytes, Vector] = OrderedDict()
+        self._recent_lock = threading.Lock()
+
+    def warm(self) -> None:
+        self._loaded()
+
+    def embed_passages(self, texts: Sequence[str]) -> Vector:
+        return self._embed(self._loaded().passage_prefix, texts)
+
+    def embed_query(self, text: str) -> Vector:
+        vector: Vector = self._embed(self._loaded().query_prefix, [text])[0]
+        return vector
+
+    def _embed(self, prefix: str, texts: Sequence[str]) -> Vector:
+        model = self._loaded()
+        keys = [hashlib.blake2b((prefix + text).encode(errors="replace")).digest() for text in texts]
+        with self._recent_lock:
+            known = {key: self._recent[key] for key in keys if key in self._recent}
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+        known.update(zip(new, model.embed(prefix, list(new.values())), strict=True))
+        with self._recent_lock:
+            for key in keys[-_REMEMBERED:]:
+                self._recent[key] = known[key].copy()
+                self._recent.move_to_end(key)
+            while len(self._recent) > _REMEMBERED:
+                self._recent.popitem(last=False)
+        return np.array([known[key] for key in keys], np.float32).reshape(len(keys), model.dimension)
+
+    def _loaded(self) -> "_Model":
+        with self._loading:
+            if self._model is None:
+                self._model = _Model(_converted(self.name))
+            return self._model
+
+
+class _Model:
+    def __init__(self, folder: Path) -> None:
+        import ctranslate2
+        from tokenizers import Tokenizer
+
+        try:
+            usage = json.loads((folder / "usage.json").read_bytes())
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+            # Whole batches run side by side: threads that share one batch spin, and crawl on a busy machine.
+            self._network = ctranslate2.Encoder(str(folder), intra_threads=1, inter_threads=_WORKERS)
+        except (OSError, RuntimeError, ValueError):
+            raise SetupError(f"The cached encoder is damaged: delete {folder} and start again.") from None
+        self.dimension: int = usage["dimension"]
+        self.query_prefix: str = usage["query_prefix"]
+        self.passage_prefix: str = usage["passage_prefix"]
+        self._window: int = usage["window"]
+        self._first_token: bool = usage["first_token"]
+
+    def embed(self, prefix: str, texts: Sequence[str]) -> Vector:
+        """A text longer than the model's window is the mean of its windows."""
+        windows = [(row, ids) for row, text in enumerate(texts) for ids in self._windows(prefix, text)]
+        windows.sort(key=lambda window: -len(window[1]))
+        batches = list(_batches([ids for _, ids in windows]))
+        with ThreadPoolExecutor(_WORKERS) as pool:
+            pooled = pool.map(self._pool, batches) if len(batches) > 1 else map(self._pool, batches)
+            sums = np.zeros((len(texts), self.dimension), np.float32)
+            for (row, _), vector in zip(windows, (vector for batch in pooled for vector in batch), strict=True):
+                sums[row] += vector
+        return unit(sums)
+
+    def _windows(self, prefix: str, text: str) -> list[list[int]]:
+        *opening, closing = self._tokens(prefix.strip(), framed=True)
+        ids = self._tokens(text, framed=False)
+        count = max(1, -(-len(ids) // (self._window - len(opening) - 1)))
+        return [[*opening, *ids[len(ids) * n // count : len(ids) * (n + 1) // count], closing] for n in range(count)]
+
+    def _tokens(self, text: str, *, framed: bool) -> list[int]:
+        encodable = text.encode(errors="replace").decode()
+        return self._tokenizer.encode(
+            encodable, add_special_tokens=framed, encode_special_tokens=True, padding=None, truncation=None
+        ).ids
+
+    def _pool(self, batch: list[list[int]]) -> list[Vector]:
+        output = self._network.forward_batch(batch).last_hidden_state
+        return [
+            states[0].copy() if self._first_token else states[: len(ids)].mean(axis=0)
+            for ids, states in zip(batch, np.asarray(output), strict=True)
+        ]
+
+
+def unit(vectors: Vector) -> Vector:
+    scaled: Vector = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled
+
+
+def _batches(longest_first: list[list[int]]) -> Iterator[list[list[int]]]:
+    start = 0
+    while start < len(longest_first):
+        size = max(1, _BATCH_TOKENS // len(longest_first[start]))
+        yield longest_first[start : start + size]
+        start += size
+
+
+def _converted(name: str) -> Path:
+    """The folder of the converted model, which appears whole or not at all."""
+    weights = Path(name) / "model.safetensors"
+    version = f"{name} {weights.stat().st_mtime_ns}" if weights.is_file() else name
+    folder = cache_folder() / "encoders" / f"{Path(name).name}-{hashlib.sha256(version.encode()).hexdigest()[:12]}"
+    if folder.is_dir():
+        return folder
+
+    from filelock import FileLock
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if not folder.is_dir():
+                _convert(name, folder)
+    except OSError as error:
+        raise SetupError(f"Cannot write to {folder.parent} ({error.strerror}): set GIEOK_CACHE elsewhere.") from None
+    return folder
+
+
+def _convert(name: str, folder: Path) -> None:
+    draft = Path(f"{folder}.draft")
+    draft.mkdir(exist_ok=True)
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "gieok.memory.language.bert", name, str(draft)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            env={"HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1", **os.environ, "PYTHONUTF8": "1"},
+            check=False,
+        )
+        if done.returncode:
+            raise SetupError(done.stdout.strip() or f"Converting the encoder {name} stopped: it needs 2 GB of memory.")
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

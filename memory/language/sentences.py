@@ -1,0 +1,42 @@
+"""Sentence boundaries in Korean and English, by punctuation and line breaks."""
+
+import re
+
+_BREAK = re.compile(r"""(?P<marks>[.!?…]++)["'”’)\]」』]*+|[。！？]++["'”’)\]」』]*+|[\n\r\u2028\u2029]""")
+_LEADS_ON = re.compile(
+    r"(?:\b(?i:mr|mrs|ms|dr|prof|st|mt|vs|cf|approx|fig|e\.g|i\.e)|(?<![\w'’/-])[A-HJ-Z]|\b[A-Z]\.[A-Z])$",
+)
+_MAY_END = re.compile(r"\b(?:etc|inc|ltd|co|corp|jr|sr|[ap]\.m|jan|feb|aug|sept?|oct|nov|dec)$", re.IGNORECASE)
+_NUMBERING = re.compile(r"\s*\d{1,2}|.*\b\d{4}(?:\. ?\d{1,2})?", re.DOTALL)
+_LOOK_BACK = 12
+
+
+def sentences(text: str) -> list[tuple[int, int]]:
+    """The start and end of each sentence, without the white space around it."""
+    spans = []
+    start = 0
+    for end in [*(found.end() for found in _BREAK.finditer(text) if _ends_sentence(text, found)), len(text)]:
+        piece = text[start:end]
+        if stripped := piece.strip():
+            first = end - len(piece.lstrip())
+            spans.append((first, first + len(stripped)))
+        start = end
+    return spans
+
+
+def _ends_sentence(text: str, found: re.Match[str]) -> bool:
+    if not found["marks"]:
+        return True
+    before = text[max(0, found.start() - _LOOK_BACK) : found.start()].rpartition("\n")[2]
+    after = text[found.end() : found.end() + 1]
+    if not after.isspace():
+        # Korean is often typed with no space after the stop; a closing quote is followed by its particle.
+        return found[0] == found["marks"] and "가" <= before[-1:] <= "힣" and "가" <= after <= "힣"
+    if found[0] != ".":
+        return True
+    upcoming = text[found.end() : found.end() + _LOOK_BACK].lstrip()[:1]
+    if _MAY_END.search(before):
+        return upcoming.isupper()
+    if _NUMBERING.fullmatch(before):
+        return len(before.strip()) > 2 and not upcoming.isdigit()
+    return not _LEADS_ON.search(before)
