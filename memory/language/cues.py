@@ -1,0 +1,60 @@
+"""What a message asks for or touches on, as told by its wording."""
+
+import re
+
+from gieok.memory.language.phrasebook import Phrasebook
+
+_CUES = Phrasebook("gieok.memory.language", "cues.toml")
+_SENTENCE_END = re.compile(r"(?<=[.!?？])\s+|\n")
+_ASKED = re.compile(r"[^.!?\n]{0,200}\?")
+_POLITE_ASK = re.compile(r"\b(?:can|could|will|would) (?:you|u)\b.*\b(?:th(?:is|at|ese)|it|for)\b|줄|주시|주실", re.I)
+_TAG_QUESTION = re.compile(r", ?(?:ok|okay|will you|please|yeah|alright)\?$", re.I)
+_ENOUGH = 400  # characters at each end of a sentence; what makes it a question stands there
+
+
+def asks_to_remember(text: str) -> bool:
+    """True of "remember this" and "기억해", but not of "do you remember" or "기억해?"."""
+    return bool(remember_requests(text))
+
+
+def remember_requests(text: str) -> list[tuple[int, int]]:
+    """The spans of the phrases that ask for something to be remembered."""
+    return [match.span() for match in _CUES.pattern("remember").finditer(text) if _is_request(match)]
+
+
+def _is_request(match: re.Match[str]) -> bool:
+    before = match.string[max(0, match.start() - 12) : match.start()]
+    if _CUES.found("not_asked", before):
+        return False
+    asked = _ASKED.match(match.string, match.end())
+    if asked is None or asked[0].startswith(":"):
+        return True
+    return bool(_POLITE_ASK.search(match[0]) or _TAG_QUESTION.search(asked[0]))
+
+
+def is_sensitive(text: str) -> bool:
+    """Whether it touches health, religion, politics or sex life. It errs towards yes."""
+    return _CUES.found("sensitive", text)
+
+
+def is_question(text: str) -> bool:
+    """Whether any of its sentences asks something, with or without a question mark."""
+    return any(_CUES.found("question", sentence) for sentence in _sentences(text))
+
+
+def asks_about_past(text: str) -> bool:
+    """Whether only memory could answer: it asks what was said before, or for one of the user's own facts."""
+    return any(_needs_memory(sentence) for sentence in _sentences(text))
+
+
+def _needs_memory(sentence: str) -> bool:
+    if _CUES.found("recall_request", sentence):
+        return True
+    if not _CUES.found("question", sentence) or not _CUES.found("past", sentence):
+        return False
+    return not _CUES.found("advice", sentence) and not asks_to_remember(sentence)
+
+
+def _sentences(text: str) -> list[str]:
+    parts = (part.strip() for part in _SENTENCE_END.split(text))
+    return [part if len(part) <= 2 * _ENOUGH else f"{part[:_ENOUGH]} {part[-_ENOUGH:]}" for part in parts if part]
