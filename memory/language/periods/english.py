@@ -4,39 +4,14 @@ from re import Match
 from typing import cast
 
 from gieok.memory.language.periods import terms
-from gieok.memory.language.periods.grammar import Grammar, compiled
+from gieok.memory.language.periods.english_context import ENGLISH
+from gieok.memory.language.periods.grammar import compiled
 from gieok.memory.language.periods.numeric import YEAR
 from gieok.memory.language.periods.period import Unit
 from gieok.memory.language.periods.terms import Term
 
-ENGLISH = Grammar(
-    script="[a-z]",
-    joins=r"(?:['’]s)?,?[ -]?(?:(?:of|in|on) )?(?:the )?",
-    through=r" (?:to|through|thru|until|till|up to|up until) (?:the )?",
-    also=r",? (?:and|or|&) (?:on |in )?(?:the )?",
-    before_date=(
-        r"\b(?:(?P<habit>every(?: other)?|each|per|any)|(?P<since>(?:ever )?since|starting(?: from| in| on)?)"
-        r"|(?P<after>after)|(?P<until>(?:up )?until|till|up to)|(?P<before>before|prior to|(?:older|earlier) than)"
-        r"|(?:back |sometime )?(?:in|on|during|from|between|over|around|about|at|within|throughout|for|of)|the)"
-        r" (?:the )?$"
-    ),
-    after_date=(
-        r"(?P<since> onwards?| (?:to|until|till|and) now)|(?P<habit> (?:of )?(?:every|each) (?:year|month|week))"
-        r"|['’]s\b| (?:morning|afternoon|evening|night)\b"
-    ),
-    past=(
-        r"\b(?:did|didn['’]t|was|were|had|been|ago|said|told|went|got|made|met|saw|bought|took|gave|came|left|wrote"
-        r"|ate|spoke|sent|began|ran|found|lost|won|paid|spent|thought|brought|so far|earlier|have (?:we|i|you)"
-        r"|(?<!\bam )(?<!\bis )(?<!\bare )(?<!\bbe )(?<!['’]m )(?<!getting )(?!need|hundred|speed|feed)[a-z]{2,20}ed"
-        r"|conversations?|chats?|discussions?|recap)\b"
-    ),
-    future=(
-        r"\b(?:will|won['’]t|shall|should|going to|gonna|plan(?:ning)?|upcoming|due|remind me (?:to|on|in|at)"
-        r"|need to|have to|want to|let['’]s|schedule|book|(?:am|is|are) [a-z]{2,20}ing)\b"
-        r"|['’]ll\b|['’](?:m|re) [a-z]{2,20}ing\b"
-    ),
-    present=r"\b(?:is|are|am|do|does|can|have|feel|recommend|suggest|love|like|hate)\b|(?:what|how|it|i)['’][sm]\b",
-)
+__all__ = ["ENGLISH"]
+
 rule = ENGLISH.rule
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -110,17 +85,20 @@ def _days_of_week(word: str) -> Term:
     return terms.weekday(5, 2) if word.lower().endswith("end") else terms.weekday(_WEEKDAYS.index(word[:3].lower()))
 
 
-@rule(r"\b(?:(?:earlier )?today|tonight|this (?:morning|afternoon|evening))\b")
+@rule(r"\b(?:(?:earlier )?todays?|tonight|this (?:morning|afternoon|evening))\b")
 def _today(match: Match[str]) -> Term:
     return terms.relative("day", 0)
 
 
-@rule(r"\b(?:yesterday|yday|last (?:night|evening)|(tomorrow|tmrw))\b")
+@rule(r"\b(?:yesterdays?|yday|last (?:nights?|evening)|(tomorrow|tmrw))\b")
 def _next_to_today(match: Match[str]) -> Term:
     return terms.relative("day", 1 if match[1] else -1)
 
 
-@rule(rf"\b(?:earlier )?{_SHIFT}(week|month|quarter|year)\b(?!-?end)")
+@rule(
+    rf"\b(?:earlier )?{_SHIFT}(week|wk|month|quarter|year|yr)s?\b(?!-?end| of "
+    rf"(?:my|his|her|the|a|school|last|this|{YEAR}|{_MONTH})\b)"
+)
 def _named_unit(match: Match[str]) -> Term:
     count, unit = _amount(1, match[2])
     word = match[1].lower()
@@ -208,7 +186,7 @@ def _weekday_beside(match: Match[str]) -> Term:
     return terms.weekday_beside(_days_of_week(match[1]), -1 if match[2] else 1)
 
 
-@rule(rf"\b(?<!black )(?<!cyber )(?<!good ){_SHIFT}?{_WEEKDAY}\b(?!\.com| (?:nights|mornings|evenings))")
+@rule(rf"\b{_SHIFT}?{_WEEKDAY}(?:\b|(?<=last weekend)s\b)(?!\.com| (?:nights|mornings|evenings))")
 def _weekday(match: Match[str]) -> Term:
     return terms.shifted(_days_of_week(match[2]), _shift(match[1]))
 
@@ -236,6 +214,8 @@ def _month(match: Match[str]) -> Term:
         return term
     if match.string.startswith(("'s", "’s"), match.end()) and name != "march":
         return terms.weak(term)
+    if match[2].islower() and name in ("march", "august") and _follows(match, r"\b(?:the|for|of|a) $"):
+        return terms.weak(term)
     if name == "march" and match[2][0] == "M" and match.start() > 0:
         return term
     return terms.weak(term, not _follows(match, _SURE_TIME_WORD if name in ("april", "may", "jan") else _TIME_WORD))
@@ -247,7 +227,7 @@ def _season(match: Match[str]) -> Term:
     return terms.weak(term, not (match[1] or _follows(match, r"\b(?:in|during|over|since|from) (?:the )?$")))
 
 
-@rule(rf"\b(first|second|third|fourth|[1-4](?:st|nd|rd|th)|final|last(?= \w+ of)) (?:(quarter)|half)\b")
+@rule(r"\b(first|second|third|fourth|[1-4](?:st|nd|rd|th)|final|last(?= \w+ of)) (?:(quarter)|half)\b")
 def _quarter_or_half(match: Match[str]) -> Term:
     number, length = _number(match[1]), 3 if match[2] else 6
     if not match[2] and compiled(rf" of (?:{_MONTH}\b|\w+ month)").match(match.string, match.end()):

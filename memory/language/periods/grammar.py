@@ -10,19 +10,27 @@ from gieok.memory.language.periods.terms import Term
 Meaning = Callable[[re.Match[str]], Term | tuple[Term, ...]]
 
 
+_NEVER = "(?!)"
+
+
 @dataclass(frozen=True)
 class Grammar:
     """Every field but `rules` is a pattern. Those named `before_` and `after_` are tried beside a date."""
 
     script: str  # text without it is not in this language
-    joins: str  # between the terms of one date
     through: str  # between the two ends of a range
-    also: str  # between two dates in a list
-    before_date: str  # in both, the groups `since`, `after`, `until`, `before` and `habit` say what the words do
-    after_date: str
-    past: str
-    future: str
-    present: str
+    joins: str = _NEVER  # between the terms of one date
+    also: str = _NEVER  # between two dates in a list
+    before_date: str = _NEVER  # in both, the groups `since`, `after`, `until`, `before` and `habit` give the role
+    after_date: str = _NEVER
+    idioms: str = _NEVER  # date words that name no date
+    # The rest are looked for in the date's sentence.
+    past: str = _NEVER
+    future: str = _NEVER
+    present: str = _NEVER
+    talk: str = _NEVER  # it is about earlier conversation, whatever its tense
+    wording: str = _NEVER  # it asks about the words themselves
+    timeless: str = _NEVER  # its "March" or "Monday" need not be the nearest one
     rules: list[tuple[str, Meaning]] = field(default_factory=list)
 
     def rule(self, pattern: str) -> Callable[[Meaning], Meaning]:

@@ -3,40 +3,14 @@
 from re import Match
 
 from gieok.memory.language.periods import terms
-from gieok.memory.language.periods.grammar import Grammar, compiled
+from gieok.memory.language.periods.grammar import compiled
+from gieok.memory.language.periods.korean_context import KOREAN
 from gieok.memory.language.periods.numeric import YEAR
 from gieok.memory.language.periods.period import Unit
 from gieok.memory.language.periods.terms import Term
 
+__all__ = ["KOREAN"]
 
-def _ending_in(final: int, but: str = "") -> str:
-    """A character class of the syllables with that final consonant."""
-    return "[" + "".join(s for code in range(0xAC00 + final, 0xD7A4, 28) if (s := chr(code)) not in but) + "]"
-
-
-_PAST_SYLLABLE = _ending_in(20, but="있겠")
-_WILL_SYLLABLE = _ending_in(8)
-
-KOREAN = Grammar(
-    script="[가-힣]",
-    joins=r"의? ?",
-    through=r" ?(?:부터|에서|에서부터) ?",
-    also=r"(?:이?랑|[과와]|하고|이?나|,| 및| 또는| 아니면| 그리고) ?",
-    before_date=r"(?P<habit>매년|매해|해마다|매달|매월|매주|격주|평소|보통|주로|항상) ?$",
-    after_date=(
-        r"(?: ?(?:아침|점심|저녁|밤|새벽|오전|오후|낮)(?![가-힣])| ?(?:아침|점심|저녁|밤|새벽|오전|오후|낮)(?=에))?"
-        r"(?: ?(?P<since>(?:부터|이후|이래)(?:로|부터)?(?: ?(?:지금|현재|여태|이제)까지)?)|(?P<until>까지)"
-        r"| ?(?P<before>이전|보다 ?전|전(?=에|까지|의| ))(?:까지)?|(?P<habit>마다|이?면(?![가-힣]))"
-        r"| ?(?:쯤|경|즈음|무렵|동안|사이|중|때|내내|날)(?=[에의은는 ]|$))?"
-        r"(?:(?:에서|에는|에도|에|엔|의|은|는|이랑|이|가|을|를|도|만)(?![가-힣]))?"
-    ),
-    past=rf"{_PAST_SYLLABLE}|던|더라|대화|기록|(?:[가-힣]한|나눈|[ 어해려]준|물어본| 한| 본|먹은|받은|보낸|만든|적은|시킨)(?= |거|것|게)",
-    future=(
-        rf"{_WILL_SYLLABLE} ?(?:거[야예다니든라]|것|까|게|래|예정|계획|생각)|예정|[가-힣]야 ?(?:해|돼|하|합|지|겠|함|할)"
-        r"|려고|기로|예약해|잡아 ?줘|계획|하자|가자|싶|겠"
-    ),
-    present=r"어때|뭐야|뭐지|며칠|무슨 요일|날씨|추천해|좋아|좋다|좋네|이야|이에요|예요|입니다|있어|있나|하네|하다|피곤|먹지|하지|먹을",
-)
 rule = KOREAN.rule
 
 _NATIVE = {"한": 1, "두": 2, "세": 3, "석": 3, "네": 4, "넉": 4, "다섯": 5, "여섯": 6, "일곱": 7, "여덟": 8, "아홉": 9}
@@ -50,8 +24,8 @@ _UNITS: dict[str, Unit] = {"일": "day", "주일": "week", "주": "week", "개�
 _UNITS |= {"분기": "quarter", "반기": "half", "년": "year", "해": "year"}
 _WORDS: dict[str, tuple[Unit, int]] = {
     "그끄저께|그끄제|그그저께|그그제": ("day", -3),
-    "그저께|그제(?!서|야)|엊그제|엊그저께": ("day", -2),
-    "어제|어저께|어젯밤|엊저녁|간밤|지난 ?밤|작일": ("day", -1),
+    "그저께|그제(?!서|야)|엊그제|엊그저께|그젯밤": ("day", -2),
+    "어제|어저께|어재|어젯밤|엊저녁|간밤|지난 ?밤|작일": ("day", -1),
     "오늘(?!날|의집)|금일": ("day", 0),
     "내일 ?모레|낼 ?모레|모레": ("day", 2),
     "내일(?!배움)|명일": ("day", 1),
@@ -95,11 +69,15 @@ _HOLIDAYS = {
 _FIGURES = r"(?<![\d.,])"
 _WORD = r"(?<![가-힣])"
 # Where a word of one syllable ends: 주에 but not 주문, 달에 but not 달력.
-_ENDS = r"(?=[^가-힣]|$|[에엔의은는이가을를도만과와랑나쯤경중초말날때]|부터|까지|동안|하고|보다|내내|무렵|즈음|대화|얘기|기록|[거건것꺼])"
+_ENDS = (
+    r"(?=[^가-힣]|$|[에엔의은는이가을를도만과와랑나쯤경중초말날때]|부터|까지|동안|하고|보다|내내|무렵|즈음|대화|얘기"
+    r"|기록|[거건것꺼])"
+)
 _SINO = "(?:[이삼사오육칠팔구]?십[일이삼사오육칠팔구]?|[일이삼사오육칠팔구])"
 _SHIFT = rf"(?:({'|'.join(_SHIFTS)}) ?)"
 _AMOUNT = (
-    rf"(?:(?P<count>{_FIGURES}\d{{1,4}}|{_WORD}{_SINO}(?= ?(?:주|개월|년)|일)|일(?=주일)|열?(?:{'|'.join(_NATIVE)})(?= ?[주달해])"
+    rf"(?:(?P<count>{_FIGURES}\d{{1,4}}|{_WORD}{_SINO}(?= ?(?:주|개월|년)|일)|일(?=주일)|열?(?:{'|'.join(_NATIVE)})"
+    rf"(?= ?[주달해])"
     rf"|열(?= ?달)) ?(?P<unit>{'|'.join(_UNITS)})(?P<half> ?반)?|(?P<days>{'|'.join(_DAY_COUNTS)})|반 ?년)"
 )
 _AGO = r" ?(?:쯤|정도|가량)? ?전(?!체|부|화|략|망|자|쟁|문|용|국|세|시|공)"
@@ -136,7 +114,8 @@ def _word(match: Match[str]) -> Term:
 
 
 @rule(
-    rf"(?!올){_SHIFT}(주(?!말|문|제|식|소|택|차|가 |의 ?사항)|달(?!력|러|리|걀)|분기|반기|해(?:{_ENDS}|(?=[봄여가겨상하])))"
+    rf"(?!올){_SHIFT}(주(?!말|문|제|식|소|택|차|가 |의 ?사항)|달(?!력|러|리|걀)|분기|반기|해"
+    rf"(?:{_ENDS}|(?=[봄여가겨상하])))"
 )
 def _named_unit(match: Match[str]) -> Term:
     return terms.relative(_UNITS[match[2]], _SHIFTS[match[1]])
@@ -201,7 +180,8 @@ def _offset(match: Match[str]) -> Term:
 
 
 @rule(
-    rf"{_FIGURES}({YEAR}|[12]\d(?=년 ?(?:\d\d? ?(?:월|분기)|[상하]반기|도|초|말|봄|여름|가을|겨울|에 )))년도?(?!생|형|식|대[^화]|산| ?(?:동안|간|째))"
+    rf"{_FIGURES}({YEAR}|[12]\d(?=년 ?(?:\d\d? ?(?:월|분기)|[상하]반기|도|초|말|봄|여름|가을|겨울|에 )))년도?"
+    rf"(?!생|형|식|대[^화]|산| ?(?:동안|간|째))"
 )
 @rule(rf"{_FIGURES}({YEAR})(?= ?[~-] ?{YEAR}년)")
 def _year(match: Match[str]) -> Term:
@@ -218,7 +198,8 @@ def _month(match: Match[str]) -> Term:
 
 
 @rule(
-    rf"{_FIGURES}(\d\d?)(?: ?일(?! ?(?:동안|간|째|차|치|만에|정도|이내|내에|안에|연속|분|권|걸|\d+[식회])|요일)자?|(?= ?[~-] ?\d\d?일))"
+    rf"{_FIGURES}(\d\d?)(?: ?일(?! ?(?:동안|간|째|차|치|만에|정도|이내|내에|안에|연속|분|권|걸|\d+[식회])|요일)자?|"
+    rf"(?= ?[~-] ?\d\d?일))"
 )
 @rule(rf"(?<=월 )({_SINO}) ?일")
 def _day(match: Match[str]) -> Term:
@@ -241,7 +222,8 @@ def _weekday(match: Match[str]) -> Term:
 
 
 @rule(
-    rf"(?:({'|'.join(_NTH)}) ?(?:번? ?째)?|{_FIGURES}([1-5]) ?(?:번?째|(?=주 ?[차째]))) ?(?:주(?!말)(?: ?[차째])?|(?=주말|[월화수목금토일]요일))"
+    rf"(?:({'|'.join(_NTH)}) ?(?:번? ?째)?|{_FIGURES}([1-5]) ?(?:번?째|(?=주 ?[차째]))) ?"
+    rf"(?:주(?!말)(?: ?[차째])?|(?=주말|[월화수목금토일]요일))"
 )
 def _nth_week(match: Match[str]) -> Term:
     return terms.weak(terms.nth_week(_NTH[match[1]] if match[1] else int(match[2])))

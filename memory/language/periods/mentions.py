@@ -18,6 +18,16 @@ _PLAIN = str.maketrans("０１２３４５６７８９～〜／．\u00a0\u3000\t
 
 
 @dataclass(frozen=True)
+class Setting:
+    """What a date's sentence says about it; see `Grammar`."""
+
+    tense: Tense
+    talk: bool
+    wording: bool
+    timeless: bool
+
+
+@dataclass(frozen=True)
 class Mention:
     """One date, or the two ends of a range. Its span includes the prepositions and particles."""
 
@@ -25,7 +35,7 @@ class Mention:
     end: int
     phrases: tuple[Phrase, ...]
     roles: frozenset[str]  # of "since", "after", "until", "before", "habit" and "list"
-    tense: Tense
+    setting: Setting
 
     def periods(self, today: date, tense: Tense) -> list[Period] | None:
         """One for each phrase, or None if a date does not exist."""
@@ -44,12 +54,12 @@ def find_mentions(text: str) -> Iterator[Mention]:
     if not phrases:
         return
     starts = [0, *(found.end() for found in compiled(_SENTENCE_END).finditer(text)), len(text) + 1]
-    tenses: dict[int, Tense] = {}
+    settings: dict[int, Setting] = {}
     for group, roles in _pair_up(text, phrases, grammars):
         sentence = bisect_right(starts, group[0].start)
-        if sentence not in tenses:
-            tenses[sentence] = _tense(text[starts[sentence - 1] : starts[sentence]], grammars)
-        yield _in_context(text, group, roles, tenses[sentence], grammars)
+        if sentence not in settings:
+            settings[sentence] = _setting(text[starts[sentence - 1] : starts[sentence]], grammars)
+        yield _in_context(text, group, roles, settings[sentence], grammars)
 
 
 def _pair_up(
@@ -84,7 +94,7 @@ def _link(text: str, left: Phrase, right: Phrase, grammars: Sequence[Grammar]) -
 
 
 def _in_context(
-    text: str, phrases: tuple[Phrase, ...], roles: set[str], tense: Tense, grammars: Sequence[Grammar]
+    text: str, phrases: tuple[Phrase, ...], roles: set[str], setting: Setting, grammars: Sequence[Grammar]
 ) -> Mention:
     start, end = phrases[0].start, phrases[-1].end
     for grammar in grammars:
@@ -93,14 +103,18 @@ def _in_context(
         for found in filter(None, (before, after)):
             start, end = min(start, found.start()), max(end, found.end())
             roles = roles | {role for role, words in found.groupdict().items() if words}
-    return Mention(start, end, phrases, frozenset(roles), tense)
+    return Mention(start, end, phrases, frozenset(roles), setting)
 
 
-def _tense(sentence: str, grammars: Sequence[Grammar]) -> Tense:
-    for tense in (Tense.PAST, Tense.FUTURE, Tense.PRESENT):
-        if any(compiled(getattr(grammar, tense.value)).search(sentence) for grammar in grammars):
-            return tense
-    return Tense.UNKNOWN
+def _setting(sentence: str, grammars: Sequence[Grammar]) -> Setting:
+    def has(cue: str) -> bool:
+        return any(compiled(getattr(grammar, cue)).search(sentence) for grammar in grammars)
+
+    if has("past"):
+        tense = Tense.MIXED if has("future") else Tense.PAST
+    else:
+        tense = Tense.FUTURE if has("future") else Tense.PRESENT if has("present") else Tense.UNKNOWN
+    return Setting(tense, has("talk"), has("wording"), has("timeless"))
 
 
 def _place_pair(
@@ -110,7 +124,7 @@ def _place_pair(
     last = place(_completed(right, left), today, tense)
     if not first or not last or listed:
         return [first, last]
-    if right[0].cycle and right[0].shift is None and (left[0].rank <= right[0].rank):
+    if right[0].floats and left[0].rank <= right[0].rank:
         last = place(right, first.first, Tense.FUTURE)  # "작년 11월부터 2월까지"
     elif left[0].cycle and first.first > last.last:
         first = place(left, last.last, Tense.PAST)  # "November to February 2024"

@@ -6,18 +6,7 @@ from gieok.memory.language.periods import terms
 from gieok.memory.language.periods.grammar import Grammar
 from gieok.memory.language.periods.terms import Term
 
-_NEVER = "(?!)"
-NUMERIC = Grammar(
-    script=r"\d",
-    joins=_NEVER,
-    through=r" ?[-~–—] ?",
-    also=_NEVER,
-    before_date=_NEVER,
-    after_date=_NEVER,
-    past=_NEVER,
-    future=_NEVER,
-    present=_NEVER,
-)
+NUMERIC = Grammar(script=r"\d", through=r" ?[-~–—] ?")
 rule = NUMERIC.rule
 
 YEAR = r"(?:19|20)\d\d"

@@ -62,9 +62,15 @@ def _longest_matches(text: str, grammars: Sequence[Grammar]) -> Iterator[Phrase]
         for pattern, meaning in grammar.rules
         for match in compiled(pattern).finditer(text)
     ]
+    idioms = {
+        index
+        for grammar in grammars
+        for idiom in compiled(grammar.idioms).finditer(text)
+        for index in range(*idiom.span())
+    }
     end = 0
     for match, meaning in sorted(matches, key=lambda found: (found[0].start(), -found[0].end())):
-        if match.start() >= end:
+        if match.start() >= end and match.start() not in idioms:
             end = match.end()
             terms = meaning(match)
             yield Phrase(match.start(), end, terms if isinstance(terms, tuple) else (terms,))

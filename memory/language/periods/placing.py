@@ -16,6 +16,7 @@ class Tense(Enum):
     PAST = "past"
     FUTURE = "future"
     PRESENT = "present"
+    MIXED = "mixed"  # "I booked it for Friday"
     UNKNOWN = "unknown"
 
 
@@ -24,10 +25,8 @@ def place(terms: Sequence[Term], today: date, tense: Tense) -> Period | None:
     head = terms[0]
     if head.cycle is None:
         found = _narrow(terms, one_day(today))
-        if found and _is_winter_of_a_relative_year(terms, found) and tense is Tense.PAST:
-            # In January, "작년 겨울" is not the winter under way, and in May "올해 겨울" can only be the one gone by.
-            if found.first > today or (found.last >= today and found.first.year < today.year):
-                return _narrow(terms[1:], around(found.first, "year", -1))
+        if found and tense is Tense.PAST and _means_the_winter_before(terms, found, today):
+            return _narrow(terms[1:], around(found.first, "year", -1))
         return found
     shift = head.shift
     if shift == 0:
@@ -37,8 +36,11 @@ def place(terms: Sequence[Term], today: date, tense: Tense) -> Period | None:
     return _nearest(terms, today, 1 if shift > 0 else -1, skip=abs(shift) - 1, strict=True)
 
 
-def _is_winter_of_a_relative_year(terms: Sequence[Term], found: Period) -> bool:
-    return len(terms) == 2 and not terms[0].absolute and terms[1].rank is Rank.SEASON and found.first.month == 12
+def _means_the_winter_before(terms: Sequence[Term], found: Period, today: date) -> bool:
+    """In January "작년 겨울" is not the winter under way, and in May "올해 겨울" can only be the one gone by."""
+    if len(terms) != 2 or terms[0].absolute or terms[1].rank is not Rank.SEASON or found.first.month != 12:
+        return False
+    return found.first > today or (found.last >= today and found.first.year < today.year)
 
 
 def _this(terms: Sequence[Term], today: date, tense: Tense) -> Period | None:

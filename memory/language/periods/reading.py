@@ -1,13 +1,18 @@
 """The period that a question names, and the dates that a memory means."""
 
 import re
+from dataclasses import replace
 from datetime import date, datetime
+from itertools import islice, pairwise
 
 from gieok.memory.language.periods.grammar import compiled
 from gieok.memory.language.periods.mentions import Mention, find_mentions
 from gieok.memory.language.periods.period import DAY, EARLIEST, Period, around
+from gieok.memory.language.periods.phrases import narrows
 from gieok.memory.language.periods.placing import Tense
 
+_MOST_MENTIONS = 50
+_FEW_WORDS = r"(?: [a-z]{1,20}){1,3} "
 _RESOLVED = r" ?\(\d{4}[-)]"
 
 
@@ -22,15 +27,17 @@ def without_period(text: str, now: datetime) -> str:
     found = _asked(text, now.date())
     if not found:
         return text
-    before, after = text[: found[0].start].rstrip(), text[found[0].end :].lstrip(" ,")
-    return (before + ("" if after[:1] in "?.!" else " ") + after).strip()
+    for mention in reversed(found[0]):
+        before, after = text[: mention.start].rstrip(), text[mention.end :].lstrip(" ,")
+        text = before + ("" if after[:1] in "?.!" else " ") + after
+    return text.strip()
 
 
 def resolve_dates(text: str, said_at: datetime) -> str:
     """The text with the absolute date beside each relative one. Habits and vague dates stay as they are."""
     pieces, done = [], 0
     for mention in find_mentions(text):
-        periods = mention.periods(said_at.date(), mention.tense) if _needs_date(mention, text) else None
+        periods = mention.periods(said_at.date(), mention.setting.tense) if _needs_date(mention, text) else None
         if periods:
             end = mention.phrases[-1].end
             space = "" if re.match("[가-힣]", text[end - 1]) else " "
@@ -39,31 +46,40 @@ def resolve_dates(text: str, said_at: datetime) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _asked(text: str, today: date) -> tuple[Mention, Period] | None:
-    fallback = None
-    for mention in find_mentions(text):
-        period = _past_period(mention, today)
-        head = mention.phrases[0].terms[0]
-        # In "the March trip that I mentioned last week", the talk was last week.
-        if period and (head.cycle is None or head.shift is not None):
-            return mention, period
-        if period and not fallback:
-            fallback = mention, period
-    return fallback
+def _asked(text: str, today: date) -> tuple[list[Mention], Period] | None:
+    mentions = list(islice(find_mentions(text), _MOST_MENTIONS))
+    for left, right in pairwise(mentions):
+        whole = _with_distant_year(text, left, right)
+        if whole and (period := _past_period(whole, today)):
+            return [left, right], period
+    # In "the March trip that I mentioned last week", the talk was last week.
+    for mention in sorted(mentions, key=lambda each: each.phrases[0].terms[0].floats):
+        if period := _past_period(mention, today):
+            return [mention], period
+    return None
+
+
+def _with_distant_year(text: str, left: Mention, right: Mention) -> Mention | None:
+    """One date in two places: "our Q2 chats this year"."""
+    inner, outer = left.phrases[0], right.phrases[0]
+    if len(left.phrases + right.phrases) > 2 or not compiled(_FEW_WORDS).fullmatch(text, left.end, right.start):
+        return None
+    if not (inner.terms[0].floats and narrows(outer.terms[-1], inner.terms[0])):
+        return None
+    return replace(left, phrases=(replace(inner, terms=outer.terms + inner.terms),))
 
 
 def _past_period(mention: Mention, today: date) -> Period | None:
-    head = mention.phrases[0].terms[0]
-    if "habit" in mention.roles or head.only_in_future:
+    head, setting = mention.phrases[0].terms[0], mention.setting
+    looks_back = setting.talk or setting.tense in (Tense.PAST, Tense.MIXED)
+    if "habit" in mention.roles or head.only_in_future or (setting.wording and not looks_back):
         return None
-    periods = mention.periods(
-        today, Tense.UNKNOWN if head.shift == 0 and mention.tense is not Tense.PAST else Tense.PAST
-    )
+    periods = mention.periods(today, Tense.UNKNOWN if head.shift == 0 and not looks_back else Tense.PAST)
     if not periods:
         return None
     period = Period(min(each.first for each in periods), max(each.last for each in periods))
-    may_be_ahead = (head.cycle is not None and head.shift is None) or (period.last >= today and not head.absolute)
-    if may_be_ahead and mention.tense in (Tense.FUTURE, Tense.PRESENT):
+    may_be_ahead = head.floats or (period.last >= today and not head.absolute)
+    if may_be_ahead and not looks_back and setting.tense is not Tense.UNKNOWN:
         return None
     if len(periods) == 1:
         period = _opened(period, mention.roles, today)
@@ -88,11 +104,11 @@ def _needs_date(mention: Mention, text: str) -> bool:
         return False
     if compiled(_RESOLVED).match(text, mention.phrases[-1].end):
         return False
-    if heads[0].only_in_future and mention.tense is Tense.PAST:
+    if heads[0].only_in_future and mention.setting.tense in (Tense.PAST, Tense.MIXED):
         return False
-    if all(head.cycle and head.shift is None for head in heads):
+    if all(head.floats for head in heads):
         # "My birthday is 5 March" comes round every year; only a tense ties it to one.
-        return mention.tense in (Tense.PAST, Tense.FUTURE)
+        return mention.setting.tense in (Tense.PAST, Tense.FUTURE) and not mention.setting.timeless
     return True
 
 

@@ -36,6 +36,11 @@ class Term:
     as_offset: "Term | None" = None  # what it means straight after another date
     only_in_future: bool = False  # "in two weeks" is a duration in a sentence about the past
 
+    @property
+    def floats(self) -> bool:
+        """Nothing in the words says which March, or which Friday."""
+        return self.cycle is not None and self.shift is None
+
 
 def weak(term: Term, when: bool = True) -> Term:
     return replace(term, weak=when)
