@@ -16,9 +16,16 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from gieok.memory.errors import SetupError
+from gieok.memory.language.tokens import SENTENCEPIECE_FILE, TOKENIZER_FILE, HubTokens, SentencePieceTokens
 
-_NEEDED = ("config.json", "model.safetensors", "tokenizer.json")
-_OPTIONAL = ("modules.json", "1_Pooling/config.json", "sentence_bert_config.json", "config_sentence_transformers.json")
+_NEEDED = ("config.json", "model.safetensors", TOKENIZER_FILE)
+_OPTIONAL = (
+    SENTENCEPIECE_FILE,
+    "modules.json",
+    "1_Pooling/config.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+)
 _FAMILIES = ("bert", "roberta", "xlm-roberta")
 _MODULES = ("Transformer", "Pooling", "Normalize")
 _E5 = re.compile(r"(?:^|[/\\_-])e5-(?:small|base|large)", re.IGNORECASE)
@@ -36,7 +43,8 @@ def convert(name: str, target: Path) -> None:
             "choose one that is, or pass it to Memory.open as LangChain embeddings."
         )
     _specification(config, load_file(source / "model.safetensors")).save(str(target))
-    shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
+    tokenizer = SENTENCEPIECE_FILE if _sentencepiece_agrees(source) else TOKENIZER_FILE
+    shutil.copyfile(source / tokenizer, target / tokenizer)
     (target / "usage.json").write_text(json.dumps(_usage(name, source, config)), encoding="utf-8")
 
 
@@ -50,6 +58,14 @@ def _download(name: str) -> Path:
             f"Cannot download the encoder {name} ({type(error).__name__}): "
             "check the name and the network, or set GIEOK_ENCODER to a folder that holds the model."
         ) from None
+
+
+def _sentencepiece_agrees(source: Path) -> bool:
+    if not (source / SENTENCEPIECE_FILE).is_file():
+        return False
+    sample = "Gieok keeps 3 Memories, 기억을 남긴다."
+    light, stated = SentencePieceTokens(source / SENTENCEPIECE_FILE), HubTokens(source / TOKENIZER_FILE)
+    return (light.opening, light.ids(sample), light.closing) == (stated.opening, stated.ids(sample), stated.closing)
 
 
 def _read(file: Path) -> Any:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from gieok.memory.cache import cache_folder
 from gieok.memory.errors import SetupError
+from gieok.memory.language.tokens import load_tokens
 
 Vector = NDArray[np.float32]
 
@@ -85,11 +86,10 @@ class Encoder:
 class _Model:
     def __init__(self, folder: Path) -> None:
         import ctranslate2
-        from tokenizers import Tokenizer
 
         try:
             usage = json.loads((folder / "usage.json").read_bytes())
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+            self._tokens = load_tokens(folder)
             # Whole batches run side by side: threads that share one batch spin, and crawl on a busy machine.
             self._network = ctranslate2.Encoder(str(folder), intra_threads=1, inter_threads=_WORKERS)
         except (OSError, RuntimeError, ValueError):
@@ -113,16 +113,10 @@ class _Model:
         return unit(sums)
 
     def _windows(self, prefix: str, text: str) -> list[list[int]]:
-        *opening, closing = self._tokens(prefix.strip(), framed=True)
-        ids = self._tokens(text, framed=False)
+        opening, closing = [self._tokens.opening, *self._tokens.ids(prefix.strip())], self._tokens.closing
+        ids = self._tokens.ids(text.encode(errors="replace").decode())
         count = max(1, -(-len(ids) // (self._window - len(opening) - 1)))
         return [[*opening, *ids[len(ids) * n // count : len(ids) * (n + 1) // count], closing] for n in range(count)]
-
-    def _tokens(self, text: str, *, framed: bool) -> list[int]:
-        encodable = text.encode(errors="replace").decode()
-        return self._tokenizer.encode(
-            encodable, add_special_tokens=framed, encode_special_tokens=True, padding=None, truncation=None
-        ).ids
 
     def _pool(self, batch: list[list[int]]) -> list[Vector]:
         output = self._network.forward_batch(batch).last_hidden_state
