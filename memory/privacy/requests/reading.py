@@ -1,0 +1,47 @@
+"""Whether a message is the user's own request to erase something."""
+
+import re
+from datetime import datetime
+
+from gieok.memory.privacy.requests import english, korean
+from gieok.memory.privacy.requests.request import ForgetRequest, decide
+from gieok.memory.privacy.requests.words import ENGLISH, KOREAN, plain
+
+# People ask in a few sentences. Anything longer is taken for pasted text.
+MAX_CHARACTERS = 500
+MAX_LINES = 4
+
+_SET_APART = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)|`[^`]*`|^ ?>[^\n]*|<(\w+)>.*?</\2>", re.DOTALL | re.MULTILINE)
+_QUOTED = re.compile(r"\"[^\"]*(?:\"|\Z)|(?<!\w)'(?:[^']|'(?=[a-z]))*'(?![a-z])|「[^」]*」|『[^』]*』|«[^»]*»")
+
+
+def read_forget_request(text: str, now: datetime) -> ForgetRequest | None:
+    """`now` is in the user's zone. Of several requests in one message, one is read."""
+    if len(text) > MAX_CHARACTERS:
+        return None
+    text = plain(text)
+    if not _may_ask(text):
+        return None
+    text = _own_words(text)
+    if len([line for line in text.splitlines() if line.strip()]) > MAX_LINES:
+        return None
+    for words, language in ((KOREAN, korean), (ENGLISH, english)):
+        for command in language.commands(text, now):
+            if not _is_only_mentioned(command.context) and (request := decide(command, words)):
+                return request
+    return None
+
+
+def _may_ask(text: str) -> bool:
+    gate = ENGLISH.pattern(r"\b(?:<gate>|<forget>|<delete>|<drop> (?:th|my|wh|every|all)|<gone>)")
+    return bool(gate.search(text) or KOREAN.has("gate", text))
+
+
+def _own_words(text: str) -> str:
+    """Without code and quotations. A quoted name stays, since it may be the topic."""
+    text = _SET_APART.sub(" ", text)
+    return plain(_QUOTED.sub(lambda quote: " " if _may_ask(quote[0]) else quote[0], text))
+
+
+def _is_only_mentioned(context: str) -> bool:
+    return any(words.has(name, context) for words in (KOREAN, ENGLISH) for name in ("framing", "withdrawn"))
