@@ -1,25 +1,120 @@
 """The user's own lists: values already known, words to hide, and words to let through."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
+from gieok.memory.privacy.english import treated_as_person
 from gieok.memory.privacy.folding import fold, lower
-from gieok.memory.privacy.spans import Span, disjoint, overlay
+from gieok.memory.privacy.particles import ends_noun, said_of_a_person
+from gieok.memory.privacy.spans import MARKERS, Span, disjoint, overlay
+from gieok.memory.privacy.wordlists import any_of, words
+
+_HANGUL = re.compile("[가-힣]+")
+_MARKER = re.compile("|".join(map(re.escape, MARKERS.values())))
+_TITLE = re.compile(f" ?{any_of('korean_titles')}")
+_SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\s\"'(*-]*$")
 
 
 def with_lists(
     text: str, spans: Sequence[Span], *, known: Mapping[str, str], hidden: Collection[str], allowed: Collection[str]
 ) -> list[Span]:
-    """Add the known values and hidden words to `spans`, and drop the allowed ones. A secret always stays."""
-    found = [
-        Span(kind, *match.span())
-        for value, kind in {**known, **dict.fromkeys(hidden, "WORD")}.items()
-        if value and value in text
-        for match in re.finditer(re.escape(value), text)
-    ]
-    kept = [
-        span
-        for span in disjoint([*(s for s in spans if not s.secret), *found])
-        if text[span.start : span.end] not in allowed
-    ]
-    return overlay(text, [span for span in spans if span.secret], kept)
+    """Add the known values and hidden words to `spans`, and drop the allowed ones. A secret always stays.
+
+    A name among `spans` counts as known, so that one mention in a telling place hides the others too.
+    """
+    folded = fold(text)
+    plain = _MARKER.sub(lambda marker: "\ufffc" * len(marker[0]), folded.text)
+    lowered = lower(plain)
+
+    def original(found: Iterable[Span]) -> list[Span]:
+        return disjoint(Span(span.type, *folded.original_span(span.start, span.end)) for span in found)
+
+    identifiers = [span for span in spans if not span.secret]
+    names = {text[span.start : span.end]: "PERSON" for span in identifiers if span.type == "PERSON"}
+    let_through = {_key(word) for word in allowed}
+    spellings = _spellings({**names, **known}, lowered, let_through)
+    remembered = original(_known(plain, lowered, spellings))
+    free = original(span for word in let_through for span in _occurrences(lowered, word, "WORD"))
+    kept = [span for span in disjoint([*identifiers, *remembered]) if not _is_allowed(text, span, free, let_through)]
+    listed = original(span for word in hidden for span in _occurrences(lowered, _key(word), "WORD"))
+    return overlay(text, [span for span in spans if span.secret], disjoint([*listed, *kept]))
+
+
+def _key(word: str) -> str:
+    return " ".join(lower(fold(word).text).split())
+
+
+def _spellings(known: Mapping[str, str], lowered: str, let_through: Collection[str]) -> dict[str, str]:
+    """The known values, and the parts of known names, that could be in the text. Most go out at a glance."""
+    pairs = {lowered[index : index + 2] for index in range(len(lowered))}
+    keys = lower(fold("\x1f".join(value.replace("\x1f", " ") for value in known)).text).split("\x1f")
+    spellings: dict[str, str] = {}
+    for key, type in zip(keys, known.values(), strict=False):
+        if (key[-2:] in pairs or key[:2] in pairs) and key not in let_through and type != "LITERAL" and len(key) > 1:
+            spellings |= dict.fromkeys(_name_parts(key) if type == "PERSON" else (), type) | {key: type}
+    return spellings
+
+
+def _name_parts(name: str) -> list[str]:
+    if _HANGUL.fullmatch(name):
+        return [name[-2:]] if name[:-2] in words("korean_surnames") else []
+    parts = name.split()
+    return [part for part in (parts[:1] + parts[-1:]) if len(part.strip(".")) > (1 if _HANGUL.match(part) else 2)]
+
+
+def _known(text: str, lowered: str, spellings: Mapping[str, str]) -> Iterator[Span]:
+    for key, type in spellings.items():
+        for span in _occurrences(lowered, key, type):
+            if type != "PERSON" or _is_the_person(text, span, key):
+                yield span
+
+
+def _occurrences(lowered: str, key: str, type: str) -> Iterator[Span]:
+    """Where `key` stands as a word. Spacing is free in Korean, so "A사" is also "A 사", and "한빛 전자" "한빛전자"."""
+    pieces = key.split() if key.isascii() or type != "WORD" else list(key.replace(" ", ""))
+    if not pieces or not all(piece in lowered for piece in pieces):
+        return
+    gap = r"\s+" if key.isascii() else r"\s?" if type != "WORD" or len(pieces) > 2 or not _HANGUL.fullmatch(key) else ""
+    for match in re.finditer(gap.join(map(re.escape, pieces)), lowered):
+        if _stands_alone(
+            lowered, *match.span(), compounds=type != "PERSON" and len(key) > 2 and " " not in match[0][-2:]
+        ):
+            yield Span(type, *match.span())
+
+
+def _stands_alone(text: str, start: int, end: int, *, compounds: bool) -> bool:
+    first, last = text[start], text[end - 1]
+    if _same_script(text[start - 1 : start], first) and not (compounds and _HANGUL.match(first)):
+        return False
+    if _HANGUL.match(last):
+        return compounds or ends_noun(text, end) or _TITLE.match(text, end) is not None
+    return not _same_script(text[end : end + 1], last) and not text.startswith("'t", end)
+
+
+def _same_script(one: str, other: str) -> bool:
+    return (
+        one.isalnum()
+        and other.isalnum()
+        and bool(_HANGUL.match(one)) == bool(_HANGUL.match(other))
+        and one.isdecimal() == other.isdecimal()
+    )
+
+
+def _is_the_person(text: str, span: Span, key: str) -> bool:
+    """A name that is also an ordinary word counts only where it is used as a name."""
+    if key in words("korean_word_names") or key in words("korean_not_names"):
+        return said_of_a_person(text, span.start, span.end) or _TITLE.match(text, span.end) is not None
+    if key in words("english_word_names"):
+        before = text[max(0, span.start - 24) : span.start]
+        opens = _SENTENCE_START.search(before) is not None
+        return (text[span.start : span.end].istitle() and not opens) or treated_as_person(text, span.start, span.end)
+    return True
+
+
+def _is_allowed(text: str, span: Span, free: Sequence[Span], keys: Collection[str]) -> bool:
+    """Within an allowed phrase, or a name that ends in an allowed word: allowing 파월 also frees 제롬 파월."""
+    index = bisect_right(free, span.start, key=lambda phrase: phrase.start)
+    if index and free[index - 1].end >= span.end:
+        return True
+    return span.type == "PERSON" and _key(text[span.start : span.end]).rpartition(" ")[2] in keys

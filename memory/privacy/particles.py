@@ -14,7 +14,7 @@ class Ending(Enum):
 
 # The form after a consonant, and the form after a vowel.
 _CASES = [("이", "가"), ("은", "는"), ("을", "를"), ("과", "와"), ("으로", "로"), ("이에요", "예요"), ("이었", "였")]
-_WITH_OPTIONAL_I = "랑 나 며 든 든지 라 라고 라는 라면 라서 라도 란 야 여서 네 네요 죠 지요 고".split()
+_WITH_OPTIONAL_I = ["랑", "나", "며", "든", "든지", "라", "라고", "라는", "라면", "라서", "라도", "란", "야", "여서", "네", "네요", "죠", "지요", "고"]
 _PAIRS = [*_CASES, *((f"이{form}", form) for form in _WITH_OPTIONAL_I)]
 _SPELLINGS = {
     spelling: (closed, open_)
@@ -28,7 +28,7 @@ _SPELLINGS = {
         f"{closed}/{open_}",
         f"({closed[0]}){open_}",
     )
-} | {spelling: ("아", "야") for spelling in ("아", "아(야)", "야(아)", "아/야")}
+} | dict.fromkeys(("아", "아(야)", "야(아)", "아/야"), ("아", "야"))
 # After a consonant a name may take a familiar 이 before its particle: 지훈이가, but 민수가.
 _SPELLINGS |= {f"이{form}": (f"이{form}", form) for form in ("가", "는", "를", "와", "도", "한테", "에게", "의")}
 
@@ -47,12 +47,24 @@ _AFTER_NOUN = re.compile(
     "|씨|님|군|양|쌤|네|들|측|쪽|꺼|거|요|나|고|며|든|지|죠|다|라|란|면|래|예요|입니다|입니까|인데|인가|인지|인|임|였|었|어|던|습니다|니까|잖아"
     "|형|오빠|언니|누나|선배|엄마|아빠){0,5}(?![가-힣])"
 )
+_PERSONAL_AFTER = re.compile(" ?(?:씨|님|쌤|언니|오빠|누나|형|선배|이모|삼촌)|이?한테|이?에게")
+_FAMILIAR = re.compile("이(?:가|는|를|도|네|의|와)|아(?![가-힣])")
+_PERSONAL_BEFORE = re.compile(r"(?:친구|동생|남편|아내|아들|딸|조카|남친|여친|동료|후배|[내제딸들] 이름은) $")
 _LAST_WORD = re.compile(r"([가-힣]|[0-9]|[A-Za-z]+)[\W_]*$")
 
 
 def ends_noun(text: str, position: int) -> bool:
     """Whether the rest of the written word at `position` is nothing but particles and forms of address."""
     return _AFTER_NOUN.match(text, position) is not None
+
+
+def said_of_a_person(text: str, start: int, end: int) -> bool:
+    """Whether the words around treat this word as a person: 하늘이가 and 보라 언니, but not 하늘이 맑다."""
+    closed = _ending(text[start:end]) is not Ending.VOWEL
+    after = _PERSONAL_AFTER.match(text, end) or (closed and _FAMILIAR.match(text, end))
+    if after and ends_noun(text, after.end()) and text[start:end] not in ("우리", "하나", "지인"):
+        return True
+    return _PERSONAL_BEFORE.search(text, max(0, start - 8), start) is not None and text[end : end + 1] not in " "
 
 
 def fitting(particle: str, word: str, *, person: bool) -> str:
@@ -77,7 +89,9 @@ def _ending(word: str) -> Ending | None:
 
 
 def _latin_ending(word: str) -> Ending:
-    spelt_out = (word.isupper() and len(word) <= 3 and word not in ("KIM", "LIM")) or not re.search("(?i)[aeiouy]", word)
+    spelt_out = (word.isupper() and len(word) <= 3 and word not in ("KIM", "LIM")) or not re.search(
+        "(?i)[aeiouy]", word
+    )
     if spelt_out or len(word) == 1:
         return {"l": Ending.RIEUL, "r": Ending.RIEUL, "m": Ending.CONSONANT, "n": Ending.CONSONANT}.get(
             word[-1].lower(), Ending.VOWEL

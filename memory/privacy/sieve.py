@@ -8,79 +8,109 @@ from collections.abc import Iterator
 
 from gieok.memory.privacy.folding import lower
 from gieok.memory.privacy.spans import Span, disjoint
+from gieok.memory.privacy.wordlists import any_of
 
-REACH = 60  # how far a context word may stand from its number
+REACH = 48  # how far a context word may stand from its number
 
-# Shapes that can be a secret with no context word.
-GAP = r"(?: ?[-./_] ?|[ \t]{1,2})"
-CARD = rf"\d{{4}}(?:(?:{GAP}\d{{4}}){{2}}{GAP}(?:\d{{4}}{GAP}\d{{3}}(?!\d)|\d{{1,4}})|{GAP}\d{{6}}{GAP}\d{{4,5}})"
-RESIDENT = rf"\d\d[01]\d[0-3]\d{GAP}?[1-8]\d{{6}}"
+# Numbers that can be a secret with no context word.
+GAP = r"(?: ?[-./_] ?|  ?)"
+CARD = rf"\d{{4}}(?:(?:{GAP}\d{{4}}){{3}}|{GAP}\d{{6}}{GAP}\d{{4,5}})"
+RESIDENT = rf"\d{{6}}{GAP}[1-8]\d{{6}}"
 LICENCE = r"[12]\d-\d\d-\d{6}-\d\d"
 IBAN = r"[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z0-9]{4}){2,7}(?:[ -]?[A-Za-z0-9]{1,3})?"
-KEY_PREFIX = (
-    r"sk-|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|hf_|gsk_|xai-|pplx-|lsv2_|npm_"
-    r"|pypi-|AKIA|ASIA|AIza|GOCSPX-|ya29\.|SG\.|eyJ"
-)
-PRIVATE_KEY = r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:\\n|[\w+/=:,\s]|-(?!----)){0,8000}+(?:-----END [A-Z ]{1,40}-----)?"
-URL_PASSWORD = r"://[^\s:/@]{0,64}:(?P<value>[^\s/]{1,128})@(?=[\w\[])"
 
-# Context words, in lower case, that make a secret of a number near them.
-BANKS = (
-    "국민|신한|우리|하나|기업|농협|수협|신협|우체국|새마을|카카오|토스|씨티|제일|산업|부산|대구|경남|광주|전북|카뱅|케뱅"
-)
+# Words that make a secret of a number near them. These and all other cues are matched in lower case.
+BANK = rf"은행|뱅크|금고|증권|{any_of('banks')}"
 NUMBER_CUES = {
-    "ACCOUNT": rf"계좌|통장|입금|송금|이체|예금주|은행|뱅크|금고|증권(?! ?번호)|(?:{BANKS})(?=[ :)\]]{{0,3}}\d{{3}})"
-    r"|account|acct|a/c|routing|sort code|checking|savings|bank",
-    "CARD": r"카드|비자|마스터|아멕스|card|visa|amex|maestro|credit|debit|cc",
+    "ACCOUNT": rf"계좌|통장|입금|송금|이체|예금주|(?:{BANK})(?=[ :()\]]{{0,3}}\d)|(?<=\d )(?:{BANK})"
+    r"|account|acct|a/c|routing|sort code|checking|savings",
+    "CARD": r"카드|card|visa|amex|maestro|mastercard|cc",
     "IBAN": r"iban",
     "LICENCE": r"면허|licen[cs]e|dl",
     "PASSPORT": r"여권|passport",
-    "RRN": r"주민|민번|외국인|등록증|거소|신분증|rrn|frn|resident|alien",
-    "SSN": r"사회보장|ssn|ss#|social|itin",
+    "RRN": r"주민|민번|민증|외국인|외국인 ?등록|거소|신분증|rrn|frn|resident|alien",
+    "SSN": r"사회 ?보장|ssn|ss#|social security|social|itin",
 }
-PASSWORD_CUES = (
-    r"비밀 ?번호|비번|패스워드|암호|핀 ?번호|보안 ?코드|pass(?:word|wd|code|phrase| code)|pwd?|p/w|pin|cv[vc]2?"
-    r"|security code|(?:door|gate|alarm|access|lock) code"
-)
-KEY_CUES = r"key|token|secret|bearer|basic|credentials?|키|토큰|시크릿"
-KEY_VALUE = r"[A-Za-z0-9_+/.~-]{12,2000}+={0,2}"
 
-_DIGITS = re.compile(r"\d(?:[-./_ \t]{0,3}\d){5,}+")
-_DATES = re.compile(r"(?:(?:19|20)\d\d[-./] ?[01]?\d[-./] ?[0-3]?\d(?: [0-2]?\d)?(?:[ .-]{1,3}|$))+")
-_SHAPE = re.compile(rf"(?<!\d)(?:{CARD}|[2-9]\d{{12}}|{LICENCE}|(?!\d{{13}}){RESIDENT})")
-_IBAN = re.compile(rf"(?<![A-Za-z0-9-])(?=(?:[A-Za-z -]{{0,6}}\d){{10}}){IBAN}(?![A-Za-z0-9-])")
-_NUMBER_CUE = re.compile(
-    "|".join(rf"(?<![a-z])(?:{cue})(?![a-rt-z])" if cue.isascii() else cue for cue in NUMBER_CUES.values())
+_WORD_END = r"(?![a-z])"
+_IS = r"(?:[\"'`*]{0,2} ?(?:=>|:=|[:=])\*{0,2}\s{0,3}| (?:is|was)(?: now| still)?:? |'s |(?:은|는|이|가|을|를|도):? ?)"
+_OWNER = r"(?: (?:for|to|of|on|at)(?: [\w.@'-]{1,24}){1,4}?(?= is| was|:| to ))?"
+_VALUE = (
+    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n\"'`\ufffc]{3,128})(?P=quote)|(?P<bare>[!-~]{3,128}|[가-힣]{1,8}[!-~]{2,64}))"
 )
-_WORDED = re.compile(
-    rf"(?:{PASSWORD_CUES})(?![a-rt-z])"
-    rf"|(?:{KEY_CUES})(?![a-z])[^\n]{{0,30}}?(?<![a-z0-9_+/.~-])(?=[a-z_+/.~-]{{0,60}}\d)[a-z0-9_+/.~-]{{12}}"
+_PASSWORD_WORD = r"비밀 ?번호|비번|패스워드|암호|pass(?:word|wd|code|phrase)|pwd?|p/w|(?<=_)pass"
+PASSWORD = rf"(?P<cue>{_PASSWORD_WORD}){_WORD_END}{_OWNER}(?:(?P<link>{_IS})| to | - |[ (]){_VALUE}"
+PASSWORD_FIRST = (
+    r"(?<![!-~])(?P<bare>[!-~]{4,64}+)"
+    r"(?: is (?:my|the|our|his|her) (?:[\w-]{1,20} )?password|(?:이|가|이게| 이게) (?:[가-힣]{1,6} ){0,2}(?:비밀 ?번호|비번))"
 )
-_PREFIXED = re.compile(rf"(?:{KEY_PREFIX})[\w.-]{{16}}|{URL_PASSWORD}|{PRIVATE_KEY}")
-_TOKEN_END = re.compile(r"\S{0,4000}")
+PIN = (
+    r"(?:(?P<short>cv[vc]2?|security code|보안 ?코드)|pin|핀 ?번호|(?:door|gate|alarm|lock|garage|safe) code|도어락)"
+    rf"(?: ?(?:number|code|번호))?{_OWNER}(?:{_IS}| to |[ #]{{0,2}})(?P<bare>\d{{3,8}}[*#]?)"
+)
+URL_PASSWORD = r"://[^\s:/@]{0,64}:(?P<bare>[^\s/\ufffc]{1,128})@(?=[\w\[])"
+NAMED_KEY = (
+    r"(?:(?:api|access|secret|private|auth|account|service|license|licence)[ _-]?key|token|secret|bearer|n: basic"
+    rf"|(?:api|액세스|시크릿|비밀|인증) ?키|토큰|시크릿){_OWNER}(?:{_IS}| )[\"'`]?"
+    r"(?P<bare>(?=[a-z_+/.~-]{0,64}\d)[a-z0-9_+/.~-]{12,2000}={0,2})"
+)
+# These two are matched in the text's own case.
+PREFIXED_KEY = (
+    r"(?:sk-|[sr]k_live_|[sr]k_test_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|hf_|gsk_|xai-|pplx-|lsv2_"
+    r"|npm_|pypi-|AKIA|ASIA|AIza|GOCSPX-|ya29\.|SG\.|eyJ)[A-Za-z0-9_-]{12,2000}(?:\.[A-Za-z0-9_-]{8,2000}){0,2}"
+)
+PRIVATE_KEY = (
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+    r"(?:(?:[\w+/=:,\s\\]|-(?!----)){1,12000}+-----END [A-Z ]{1,40}-----|(?:(?:\s|\\n){1,4}[A-Za-z0-9+/=]{16,80}){1,200})"
+)
+
+_DIGITS = re.compile(r"\d(?:[-./_ ]{0,3}\d){5,}+")
+_DATES = re.compile(r"(?:(?:19|20)\d\d[-./] ?[01]?\d[-./] ?[0-3]?\d(?: [0-2]?\d)?(?:[ .-]{1,3}|$))++")
+_SHAPE = re.compile(rf"(?<![\da-z])(?:{CARD}|{RESIDENT}|{LICENCE}|[02-9]\d{{12}}(?:\d{{2,3}})?)(?![\da-z])")
+_IBAN_START = re.compile(r"(?<![a-z0-9-])[a-z]{2}\d\d(?:[ -]?[a-z0-9]{4}){2}")
+_HEX = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}-[0-9a-f]{4}-")
+_NUMBER_CUE = re.compile(rf"(?<![a-z])(?:{'|'.join(NUMBER_CUES.values())})s?(?![a-z])|(?<=[a-z])[가-힣]{{2}}")
+_WORDED = tuple(re.compile(pattern) for pattern in (PASSWORD, PIN, URL_PASSWORD, NAMED_KEY))
+_PASSWORD_FIRST = re.compile(PASSWORD_FIRST)
+_CASED = re.compile(PREFIXED_KEY), re.compile(PRIVATE_KEY)
 
 
 def suspect_regions(text: str) -> list[tuple[int, int]]:
     """The parts of a folded text that may hold a secret, each with the context needed to decide."""
-    regions = disjoint(Span("", max(0, start - 2 * REACH), end + 2 * REACH) for start, end in _suspects(text))
-    return [(region.start, region.end) for region in disjoint(_to_token_end(text, region) for region in regions)]
+    regions = disjoint(
+        Span("", _word_start(text, start - 2 * REACH), _word_end(text, end + 2 * REACH))
+        for start, end in _suspects(text)
+    )
+    return [(region.start, region.end) for region in regions]
 
 
 def _suspects(text: str) -> Iterator[tuple[int, int]]:
     lowered = lower(text)
     for number in _DIGITS.finditer(lowered):
-        start, end = number.span()
-        around = max(0, start - REACH), end + REACH
-        if _DATES.fullmatch(number[0]):
-            continue
-        if _SHAPE.search(number[0]) or _NUMBER_CUE.search(lowered, *around) or _IBAN.search(lowered, *around):
-            yield start, end
-    for word in _WORDED.finditer(lowered):
-        yield word.span()
-    for key in _PREFIXED.finditer(text):
-        yield key.span()
+        if not _DATES.fullmatch(number[0]) and _may_be_secret(lowered, *number.span()):
+            yield number.span()
+    for pattern in _WORDED:
+        yield from (match.span() for match in pattern.finditer(lowered))
+    if "password" in lowered or "비밀" in lowered or "비번" in lowered:
+        yield from (match.span() for match in _PASSWORD_FIRST.finditer(lowered))
+    for pattern in _CASED:
+        yield from (match.span() for match in pattern.finditer(text))
 
 
-def _to_token_end(text: str, region: Span) -> Span:
-    rest = _TOKEN_END.match(text, region.end)
-    return Span("", region.start, rest.end() if rest else len(text))
+def _may_be_secret(lowered: str, start: int, end: int) -> bool:
+    if _SHAPE.search(lowered, max(0, start - 1), end + 1):
+        return True
+    if _NUMBER_CUE.search(lowered, max(0, start - REACH - 12), end + REACH):
+        return True
+    iban = _IBAN_START.search(lowered, max(0, start - 24), min(end, start + 16) + 8)
+    return iban is not None and not _HEX.match(lowered, iban.start())
+
+
+# A region never starts or ends inside a word of ordinary length, whose remainder could pass for something else.
+def _word_start(text: str, position: int) -> int:
+    return max(0, position - 200, text.rfind(" ", max(0, position - 200), max(0, position)))
+
+
+def _word_end(text: str, position: int) -> int:
+    space = text.find(" ", position, position + 200)
+    return space if space >= 0 else min(len(text), position + 200)

@@ -38,3 +38,14 @@ class Recogniser(LocalRecognizer):
 
 def digits_of(text: str) -> str:
     return "".join(filter(str.isdecimal, text))
+
+
+def windows(text: str, size: int) -> Iterator[tuple[int, str]]:
+    """Pieces of at most `size` characters with their offsets, cut after a sentence if possible, else after a word."""
+    start = 0
+    while len(text) - start > size:
+        cuts = (text.rfind(mark, start + size // 2, start + size) + len(mark) for mark in ("\n", ". ", " "))
+        end = next((cut for cut in cuts if cut > start + 2), start + size)
+        yield start, text[start:end]
+        start = end
+    yield start, text[start:]

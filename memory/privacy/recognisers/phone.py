@@ -1,15 +1,60 @@
-"""Phone numbers."""
+"""Phone numbers: Korean, North American and international ones by their shape, any other by its context word."""
 
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import END, START, Recogniser
+from gieok.memory.privacy.recognisers.base import END, START, Recogniser, digits_of
+from gieok.memory.privacy.recognisers.card import is_table_row
+from gieok.memory.privacy.recognisers.context import PUBLIC, label_of
 from gieok.memory.privacy.spans import Span
+
+_GAP = r"(?: ?[-.)/_] ?|  ?)"
+_KOREAN_PREFIX = r"(?:1[016-9]|2|3[1-3]|4[1-4]|5[1-5]|6[1-4]|70|80|50\d?)"
+_KOREAN = rf"(?:\(?0|\+?82{_GAP}?0?){_KOREAN_PREFIX}{_GAP}?[\d*]{{3,4}}{_GAP}?\d{{4}}"
+_SPELT_OUT = r"[공영]일[공영](?:[- ]?[공영일이삼사오육칠팔구\d]){7,8}"
+_AMERICAN = r"(?:(?:00)?1[-. ])?(?:\(\d{3}\) ?\d{3}[-. ]?|\d{3}-\d{3}-|\d{3}\.\d{3}\.)\d{4}"
+_INTERNATIONAL = r"\+[1-9](?:[-. ]?(?:\(\d{1,4}\) ?)?\d){7,14}"
+_WITH_TRUNK = r"(?:0[1-9]\d{0,3}|\(0?[1-9]\d{0,3}\))(?P<gap>[-. ])\d{2,8}(?:(?:(?P=gap)|-)\d{2,4}){0,3}|07\d{9}"
+_EXTENSION = r"(?: ?(?:x|ext\.? ?)\d{1,5})?"
+_SHAPED = re.compile(
+    rf"{START}(?:{_KOREAN}|{_SPELT_OUT}|{_AMERICAN}|{_INTERNATIONAL}|{_WITH_TRUNK}){_EXTENSION}(?!\d|[-.]\d|[a-z_])"
+)
+_SERVICE = re.compile(
+    rf"{START}(1(?:5(?:22|33|44|66|77|88|99)|6(?:00|44|6[0168]|70|88)|8(?:00|11|33|55|77|99)))-(\d{{4}}){END}"
+)
+_ANY = re.compile(
+    rf"{START}(?:\(\d{{1,4}}\) ?)?\d{{1,12}}(?:[-. ]\d{{2,8}}){{0,4}}{_EXTENSION}(?![\w:]|[-.,]\d)", re.ASCII
+)
+_DATE_OR_SUM = re.compile(
+    r"(?:19|20)\d\d[-. ]?[01]?\d[-. ]?[0-3]?\d(?: \d+)?|\d\d?[-.]\d\d?[-.](?:19|20)\d\d(?: \d+)?|\d+0000|\d+\.\d+"
+    r"|(?:19|20)\d\d[- ](?:19|20)\d\d|\d+00-\d+00|(?:\d{1,3}\.){3}\d{1,3}"
+)
 
 
 class Phone(Recogniser):
     TYPES = ("PHONE",)
 
     def find(self, text: str) -> Iterator[Span]:
-        for match in re.finditer(rf"{START}0\d\d?[-. ]?\d{{3,4}}[-. ]?\d{{4}}{END}", text):
-            yield Span("PHONE", *match.span())
+        for match in _SHAPED.finditer(text):
+            if _is_shaped_phone(text, match):
+                unclosed = match[0].startswith("(") and ")" not in match[0]
+                yield Span("PHONE", match.start() + unclosed, match.end())
+        for match in _SERVICE.finditer(text):
+            is_range = 0 < int(match[2]) - int(match[1]) <= 200
+            if not is_range and label_of(text, *match.span()).type != PUBLIC:
+                yield Span("PHONE", *match.span())
+        for match in _ANY.finditer(text):
+            if 7 <= len(digits_of(match[0])) <= 15 and not _DATE_OR_SUM.fullmatch(match[0]):
+                label = label_of(text, *match.span())
+                if label.type == "PHONE" and (label.tight or not is_table_row(match[0])):
+                    yield Span("PHONE", *match.span())
+
+
+def _is_shaped_phone(text: str, match: re.Match[str]) -> bool:
+    number = match[0]
+    if number.lstrip("(").startswith(("010", "공", "영")) and len(number) >= 11:
+        return True
+    if len(digits_of(number)) < 9 or _DATE_OR_SUM.fullmatch(number.lstrip("+")):
+        return False
+    label = label_of(text, *match.span())
+    return not (label.type == PUBLIC and label.tight)

@@ -1,0 +1,83 @@
+"""Passwords, PINs and card security codes, by the words that announce them."""
+
+import re
+from collections.abc import Iterator
+
+from gieok.memory.privacy import sieve
+from gieok.memory.privacy.folding import lower
+from gieok.memory.privacy.recognisers.base import END, Recogniser
+from gieok.memory.privacy.spans import Span
+from gieok.memory.privacy.wordlists import any_of, words
+
+_PASSWORD = re.compile(rf"(?<![a-z])(?:[a-z]{{1,12}}(?=password))?{sieve.PASSWORD}")
+_PASSWORD_FIRST = re.compile(sieve.PASSWORD_FIRST)
+_PIN = re.compile(rf"(?<![a-z]){sieve.PIN}{END}")
+_IN_URL = re.compile(sieve.URL_PASSWORD)
+
+# Stand-ins, paths, dates and code that fetches a password.
+_NO_VALUE = re.compile(
+    r"[*x.•_-]+|[$%]\{?[a-z_]+\}?|[<{\[].*[>}\]]|(?:\$[({]|\{\{|~?\.{0,2}/|https?:|--).*|your.*|\d{4}[-./]\d\d?[-./]\d\d?"
+    r"|[a-z_][\w.]*[(\[].*|[a-z_]+(?:\.[a-z_]\w*)+|\d\d?[-~]\d\d?|v?\d+(?:\.\d+)+"
+)
+_VARIABLE = re.compile(r"[a-z_]*(?:pass|pw|secret|hash)[a-z_]*\d?|[a-z]+(?:_[a-z]+)+")
+_QUANTITY = re.compile(rf" ?(?:{any_of('units')}|일|번|회|월|시)(?![a-z])")
+_CLAUSE_END = re.compile(r"[.,;)]* *(?:$|\n|[가-힣]|(?:and|but|so|btw|lol|if|please|ok)\b)|[.,;)]")
+_MORE_WORDS = re.compile(r"(?: [a-z]{2,12}){2,7}(?=[.,;]|\n|$)")
+
+
+class Password(Recogniser):
+    TYPES = ("PASSWORD",)
+    SCORE = 0.6
+
+    def find(self, text: str) -> Iterator[Span]:
+        text = lower(text)
+        for match in _PASSWORD.finditer(text):
+            if place := _announced(text, match):
+                yield Span("PASSWORD", *place)
+        for match in _PASSWORD_FIRST.finditer(text):
+            if _is_strong(match["bare"]) and not _is_no_value(match["bare"]):
+                yield Span("PASSWORD", *match.span("bare"))
+        for match in _PIN.finditer(text):
+            if (match["short"] or len(match["bare"]) >= 4) and not _QUANTITY.match(text, match.end()):
+                yield Span("PASSWORD", *match.span("bare"))
+        for match in _IN_URL.finditer(text):
+            if not _is_no_value(match["bare"]):
+                yield Span("PASSWORD", *match.span("bare"))
+
+
+def _announced(text: str, match: re.Match[str]) -> tuple[int, int] | None:
+    if quoted := match["quoted"]:
+        is_value = (match["link"] or _is_strong(quoted)) and quoted == quoted.strip() and not _is_no_value(quoted)
+        return match.span("quoted") if is_value else None
+    value = re.split(r"[&;](?=[a-z_]+=)", match["bare"])[0].rstrip(".,;:)\"'`}")
+    start = match.start("bare")
+    end = start + len(value)
+    if match["cue"] == "passphrase" and match["link"] and (more := _MORE_WORDS.match(text, end)):
+        return None if {value, *more[0].split()} & words("not_passwords") - {"correct"} else (start, more.end())
+    if len(value) < 4 or _is_no_value(value) or (_VARIABLE.fullmatch(value.rstrip("?")) and not value[-1].isdecimal()):
+        return None
+    if value[-1].isdecimal() and not re.search("[a-z]", value) and _QUANTITY.match(text, end):
+        return None
+    if _is_strong(value):
+        return (start, end) if match["link"] or not re.fullmatch(r"20[12]\d", value) else None
+    return (start, end) if _is_plain_password(text, match, value) else None
+
+
+def _is_plain_password(text: str, match: re.Match[str], value: str) -> bool:
+    """A word of letters alone counts only where it is plainly given as the password and nothing follows it."""
+    if (
+        not match["link"]
+        or not re.fullmatch("[a-z]+!*", value)
+        or value.rstrip("!").endswith(("ed", "ing", "ly", "ble"))
+    ):
+        return False
+    is_code = match["link"] == " = " or text[match.end() - 1] in ");"
+    return not is_code and _CLAUSE_END.match(text, match.start("bare") + len(value)) is not None
+
+
+def _is_strong(value: str) -> bool:
+    return re.search(r"\d|[@#$%^&*+]|![^!]", value) is not None
+
+
+def _is_no_value(value: str) -> bool:
+    return value.rstrip("!?") in words("not_passwords") or _NO_VALUE.fullmatch(value) is not None

@@ -1,0 +1,43 @@
+"""Korean resident and foreigner registration numbers."""
+
+import re
+from collections.abc import Iterator
+
+from presidio_analyzer.predefined_recognizers import KrFrnRecognizer, KrRrnRecognizer
+
+from gieok.memory.privacy.recognisers.base import END, START, Recogniser, digits_of
+from gieok.memory.privacy.recognisers.context import label_of
+from gieok.memory.privacy.sieve import GAP
+from gieok.memory.privacy.spans import Span
+
+_NUMBER = re.compile(rf"{START}(?:\d{{6}}{GAP}?)?[1-8]\d{{6}}{END}")
+_BIRTH = re.compile(r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
+_CHECKS = {"RRN": KrRrnRecognizer(), "FRN": KrFrnRecognizer()}
+
+
+class ResidentNumber(Recogniser):
+    TYPES = ("RRN", "FRN")
+
+    def find(self, text: str) -> Iterator[Span]:
+        for match in _NUMBER.finditer(text):
+            type = "RRN" if match[0][-7] in "1234" else "FRN"
+            if _is_resident_number(text, match, type):
+                yield Span(type, *match.span())
+
+
+def _is_resident_number(text: str, match: re.Match[str], type: str) -> bool:
+    number, label = match[0], label_of(text, *match.span())
+    if len(number) == 7:
+        return label.type == "RRN" and re.search("뒷자리|뒤 ?자리|뒷번호", label.word) is not None
+    # Numbers issued since October 2020 have no checksum, so the context word has to be enough.
+    if label.type == "RRN" and number.isdecimal():
+        return bool(_BIRTH.match(number)) and not number.endswith("00000")
+    if label.type == "RRN":
+        return label.tight or bool(_BIRTH.match(number))
+    if (label.tight and label.type != "PHONE") or (number.isdecimal() and _is_timestamp_or_barcode(number)):
+        return False
+    return bool(_BIRTH.match(number) and _CHECKS[type].validate_result(digits_of(number)))
+
+
+def _is_timestamp_or_barcode(digits: str) -> bool:
+    return digits[0] == "1" or sum(int(digit) * (1, 3)[index % 2] for index, digit in enumerate(digits)) % 10 == 0
