@@ -22,7 +22,24 @@ _AFTER = re.compile(
     r"(?i) (?:said|says|told|asked|thinks|texted|called|emailed|wants|and i|and me)\b"
     rf"|'s (?:birthday|wedding|number|phone|place|house|party|{_RELATION})\b| is my (?:{_RELATION})\b"
 )
+_SENTENCE_START = re.compile(r"(?:^|[.!?:\n|])[\s\d.\"'(*#>-]*$")
+_GOVERNS = re.compile(
+    r"\b(?:with|from|for|to|and|by|see|saw|seeing|visit|visiting|gave|give|owe|owes|sent|think|if|when|that) $"
+)
+_VERB = re.compile(r"'s | (?:is|was|has|had|will|and|just|can|isn't|doesn't|didn't|won't|[a-z]+ed|[a-z]+s)\b|,")
 _NOT_A_NAME_AFTER = re.compile(r"(?i)\b(?:the|a|an|my|your|his|her|our|their|this|that|i|you|we|they|he|she|it|who) $")
+
+
+def opens_sentence(text: str, start: int) -> bool:
+    return _SENTENCE_START.search(text[max(0, start - 8) : start]) is not None
+
+
+def could_be_subject_or_object(text: str, start: int, end: int) -> bool:
+    """Whether a word stands where a name could, with no article or adjective, in a sentence typed without capitals."""
+    before = text[max(0, start - 80) : start]
+    if not f"a{before}".replace("I ", "").islower():
+        return False
+    return bool(_GOVERNS.search(before[-12:]) or (opens_sentence(text, start) and _VERB.match(text, end)))
 
 
 def introduced(text: str, start: int) -> bool:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from gieok.memory.privacy.english import treated_as_person
+from gieok.memory.privacy.english import opens_sentence, treated_as_person
 from gieok.memory.privacy.folding import fold, lower
 from gieok.memory.privacy.particles import ends_noun, said_of_a_person
 from gieok.memory.privacy.spans import MARKERS, Span, disjoint, overlay
@@ -13,7 +13,8 @@ from gieok.memory.privacy.wordlists import any_of, words
 _HANGUL = re.compile("[가-힣]+")
 _MARKER = re.compile("|".join(map(re.escape, MARKERS.values())))
 _TITLE = re.compile(f" ?{any_of('korean_titles')}")
-_SENTENCE_START = re.compile(r"(?:^|[.!?:\n])[\s\"'(*-]*$")
+# A bank is personal only beside its account, and a typed placeholder is found anew in each text.
+_ONLY_IN_PLACE = ("BANK", "LITERAL")
 
 
 def with_lists(
@@ -51,7 +52,12 @@ def _spellings(known: Mapping[str, str], lowered: str, let_through: Collection[s
     keys = lower(fold("\x1f".join(value.replace("\x1f", " ") for value in known)).text).split("\x1f")
     spellings: dict[str, str] = {}
     for key, type in zip(keys, known.values(), strict=False):
-        if (key[-2:] in pairs or key[:2] in pairs) and key not in let_through and type != "LITERAL" and len(key) > 1:
+        if (
+            (key[-2:] in pairs or key[:2] in pairs)
+            and key not in let_through
+            and type not in _ONLY_IN_PLACE
+            and len(key) > 1
+        ):
             spellings |= dict.fromkeys(_name_parts(key) if type == "PERSON" else (), type) | {key: type}
     return spellings
 
@@ -106,8 +112,7 @@ def _is_the_person(text: str, span: Span, key: str) -> bool:
     if key in words("korean_word_names") or key in words("korean_not_names"):
         return said_of_a_person(text, span.start, span.end) or _TITLE.match(text, span.end) is not None
     if key in words("english_word_names"):
-        before = text[max(0, span.start - 24) : span.start]
-        opens = _SENTENCE_START.search(before) is not None
+        opens = opens_sentence(text, span.start)
         return (text[span.start : span.end].istitle() and not opens) or treated_as_person(text, span.start, span.end)
     return True
 

@@ -14,7 +14,27 @@ class Ending(Enum):
 
 # The form after a consonant, and the form after a vowel.
 _CASES = [("이", "가"), ("은", "는"), ("을", "를"), ("과", "와"), ("으로", "로"), ("이에요", "예요"), ("이었", "였")]
-_WITH_OPTIONAL_I = ["랑", "나", "며", "든", "든지", "라", "라고", "라는", "라면", "라서", "라도", "란", "야", "여서", "네", "네요", "죠", "지요", "고"]
+_WITH_OPTIONAL_I = [
+    "랑",
+    "나",
+    "며",
+    "든",
+    "든지",
+    "라",
+    "라고",
+    "라는",
+    "라면",
+    "라서",
+    "라도",
+    "란",
+    "야",
+    "여서",
+    "네",
+    "네요",
+    "죠",
+    "지요",
+    "고",
+]
 _PAIRS = [*_CASES, *((f"이{form}", form) for form in _WITH_OPTIONAL_I)]
 _SPELLINGS = {
     spelling: (closed, open_)

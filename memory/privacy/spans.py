@@ -17,7 +17,7 @@ MARKERS = {
     "SECRET": "[secret removed]",  # for the recognisers of someone who embeds us
     "SSN": "[SSN removed]",
 }
-IDENTIFIERS = ("ADDRESS", "BIRTHDATE", "EMAIL", "IP", "NUMBER", "PERSON", "PHONE", "PLATE", "WORD")
+IDENTIFIERS = ("ADDRESS", "BANK", "BIRTHDATE", "EMAIL", "IP", "NUMBER", "PERSON", "PHONE", "PLATE", "WORD")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ _NUMBER = re.compile(
 )
 # Dates, order numbers that start with one, phones, and business registration numbers.
 _SOMETHING_ELSE = re.compile(
-    r"(?:19|20)\d\d[-. ]?[01]\d[-. ]?[0-3]\d(?:[-. ].*)?|0(?:1\d|2|[3-7]\d)-\d{3,4}-\d{4}|010\d{8}|\d{3}-\d\d-\d{5}"
+    r"(?:19|20)\d\d([-. ]?)[01]\d\1[0-3]\d(?:[-. ].*)?|0(?:1\d|2|[3-7]\d)-\d{3,4}-\d{4}|010\d{8}|\d{3}-\d\d-\d{5}"
 )
 _NAMED = re.compile(r"계좌 ?번호|(?:account|acct|a/c)[ ._]{0,2}(?:n[our]|#)|acct|routing|sort code|checking|savings")
 _BANK_ACCOUNT = re.compile(r"(?i)(?:bank|checking|savings) account\W{0,3}(?:is )?$")

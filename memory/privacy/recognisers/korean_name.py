@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from gieok.memory.language.korean import Morpheme, has_hangul, morphemes
 from gieok.memory.privacy.particles import ends_noun, said_of_a_person
 from gieok.memory.privacy.recognisers.base import Recogniser, windows
 from gieok.memory.privacy.spans import Span
 from gieok.memory.privacy.wordlists import any_of, words
+
+WINDOW = 1500  # characters given to Kiwi at a time
 
 _WORD = re.compile("[가-힣]+")
 _TITLE = any_of("korean_titles")
@@ -22,6 +25,8 @@ _SIGNED = re.compile(
 _ROLE_BEFORE = re.compile(rf"(?:{any_of('korean_roles')}|{_TITLE})(?:명|인)?(?P<colon>\)? ?[:|] ?| ?\(| )$")
 _NAMED_BEFORE = re.compile(r"(?:(?:성 ?명|성함|예금주|(?:^|\n|- )이름) ?: ?|(?:[내제딸들] 이름|성함)[은이] )$")
 _COMMONEST = frozenset("김이박최정강조윤장임한오서신권황안송류유전홍고문양손배백허남심노곽차")
+_ONLY_SURNAMES = frozenset("김박최윤")
+_PLACE_ENDINGS = frozenset("산동도리구천강로대사국항시군역읍면궁")
 _ALSO_WORDS = frozenset("이전한고현신구주부모장도공제기소선명차성진조정남여국원위반인경동두온어은우하나지금용")
 
 
@@ -60,7 +65,7 @@ class KoreanName(Recogniser):
     SCORE = 0.5
 
     def find(self, text: str) -> Iterator[Span]:
-        for offset, window in windows(text, 1500):
+        for offset, window in windows(text, WINDOW):
             if has_hangul(window):
                 yield from (Span("PERSON", offset + start, offset + end) for start, end in _names(window))
 
@@ -68,32 +73,43 @@ class KoreanName(Recogniser):
 def _names(text: str) -> Iterator[tuple[int, int]]:
     at = {index: morpheme for morpheme in reversed(morphemes(text)) for index in range(morpheme.start, morpheme.end)}
     for word in _WORD.finditer(text):
-        name = next((candidate for candidate in _candidates(text, word, at) if _is_name(candidate)), None)
-        if name:
-            yield _with_first_names(name, at), name.end
+        # People leave out spaces, so a proper noun may also start within a written word.
+        inner = (index for index in range(word.start() + 1, word.end()) if _starts_proper_noun(text, at, index))
+        for start in (word.start(), *inner):
+            if name := next(filter(_is_name, _candidates(text, start, word.end(), at)), None):
+                yield name.start, name.end
 
 
-def _candidates(text: str, word: re.Match[str], at: dict[int, Morpheme]) -> Iterator[Candidate]:
-    start = word.start()
-    for length in (3, 2, 4, 5, 6, 7, 1):
-        end = start + length
-        if end > word.end() or not (ends_noun(text, end) or _TITLE_AFTER.match(text, end) or text[end] == "모"):
-            continue
+def _starts_proper_noun(text: str, at: dict[int, Morpheme], index: int) -> bool:
+    return index in at and at[index].start == index and at[index].tag == "NNP" and at[index].end - index > 2
+
+
+def _candidates(text: str, start: int, word_end: int, at: dict[int, Morpheme]) -> Iterator[Candidate]:
+    if text[start] not in _first_syllables():
+        return
+    for end in (start + length for length in (3, 2, 4, 1) if start + length <= word_end):
         parts = list(dict.fromkeys(at[index] for index in range(start, end) if index in at))
-        if parts:
-            whole = text[end : parts[-1].end] in ("", "이")
-            yield Candidate(text, start, end, tuple(part.tag for part in parts), whole)
+        tags = tuple(part.tag for part in parts)
+        is_proper_noun = tags == ("NNP",) and parts[0].end == end and end - start == 3
+        if parts and (is_proper_noun or ends_noun(text, end) or _TITLE_AFTER.match(text, end) or text[end] == "모"):
+            yield Candidate(text, start, end, tags, whole=text[end : parts[-1].end] in ("", "이"))
+
+
+@cache
+def _first_syllables() -> frozenset[str]:
+    lists = ("korean_surnames", "korean_name_syllables", "korean_given_names", "korean_word_names")
+    return frozenset(word[0] for name in lists for word in words(name))
 
 
 def _is_name(candidate: Candidate) -> bool:
     name = candidate.name
     if len(name) == 1:
         return _is_surname(candidate)
-    if _is_other_word(name) and name not in words("korean_word_names"):
+    if is_other_word(name) and name not in words("korean_word_names"):
         return False
     if len(name) == 3 and name[2] == "이" and _is_given_name(name[:2]):
         return False  # 지훈이 is 지훈
-    return _is_full_name(candidate) or _is_called_by_given_name(candidate) or _is_titled(candidate)
+    return _is_full_name(candidate) or _is_called_by_given_name(candidate) or _is_labelled(candidate)
 
 
 def _is_surname(candidate: Candidate) -> bool:
@@ -112,25 +128,29 @@ def _is_surname(candidate: Candidate) -> bool:
 
 
 def _is_full_name(candidate: Candidate) -> bool:
-    name = candidate.name
-    surname, given = name[:-2], name[-2:]
+    """The less a word sounds like a name, the more its reading and its context have to say."""
+    surname, given = candidate.name[:-2], candidate.name[-2:]
     if surname not in words("korean_surnames"):
         return False
     role = candidate.follows(_ROLE_BEFORE)
     marked = candidate.precedes(_TITLE_AFTER) or candidate.precedes(_SIGNED) or bool(role and ":" in role["colon"])
-    one_common_noun = candidate.tags == ("NNG",)
+    common, supported = surname in _COMMONEST, marked or bool(role)
     if given in words("korean_given_names"):
-        return (surname in _COMMONEST and candidate.whole) or candidate.proper or marked or bool(role)
-    if given in words("korean_word_names") and (marked or role):
+        return supported or candidate.proper or (common and candidate.nominal)
+    if given in words("korean_word_names") and (
+        supported or (common and candidate.nominal and "NNP" in candidate.tags)
+    ):
         return True
-    if not _sounds_given(given):
-        return candidate.proper and (marked or bool(role) or (surname in "김박최윤" and len(candidate.tags) == 1))
     if candidate.proper:
-        return marked or bool(role) or surname in _COMMONEST or given[1] not in "산동도리구천강로대사국항주원성"
-    if not candidate.nominal:
-        return marked and surname in _COMMONEST and candidate.tags[-1][0] not in "JE"
-    return (marked and (bool(role) or "NNP" in candidate.tags)) or (
-        "NNP" in candidate.tags[:1] and surname in "김박최윤" and not one_common_noun
+        if given[1] in _PLACE_ENDINGS:
+            return _sounds_given(given) and given[1] != "대" and (supported or surname in _ONLY_SURNAMES)
+        return supported or _sounds_given(given) or (surname in _ONLY_SURNAMES and len(candidate.tags) == 1)
+    if not _sounds_given(given):
+        return False
+    if candidate.tags == ("NNG",):
+        return common and marked and bool(role)
+    return (marked and common and candidate.tags[-1][0] not in "JE") or (
+        candidate.nominal and candidate.tags[0] == "NNP" and (supported or surname in _ONLY_SURNAMES)
     )
 
 
@@ -144,29 +164,21 @@ def _is_called_by_given_name(candidate: Candidate) -> bool:
         befriended = candidate.follows(_ROLE_BEFORE) or re.match(
             "이?랑|아(?![가-힣])|야(?![가-힣])", candidate.text[candidate.end :]
         )
-        return personal or (candidate.proper and bool(befriended) and not _is_other_word(name))
+        return personal or (candidate.proper and bool(befriended) and not is_other_word(name))
     if name in words("korean_given_names"):
         return personal or candidate.proper or (candidate.nominal and len(candidate.tags) == 1)
     return candidate.proper and _sounds_given(name) and (personal or bool(candidate.follows(_ROLE_BEFORE)))
 
 
-def _is_titled(candidate: Candidate) -> bool:
-    """Any proper noun that is treated as a person, foreign names among them: 파월 의장, 제니한테."""
-    if candidate.follows(_NAMED_BEFORE):
-        return candidate.nominal and len(candidate.name) <= 4 and candidate.name[0] in words("korean_surnames")
-    if not candidate.proper or re.search("(?:[시군구도청부처원국당사대교회단팀]|전자|그룹|은행|증권)$", candidate.name):
-        return False
-    return candidate.precedes(_PERSONAL_TITLE)
-
-
-_PERSONAL_TITLE = re.compile(
-    r"(?:\(\d\d?\))? ?(?:전 )?(?:씨|님|감독|교수|박사|의장|총재|장관|차관|기자|작가|선생|쌤|코치|여사|대통령|총리|의원|주석|교황)|에게|한테|\(\d\d\)"
-)
-
-
-def _with_first_names(candidate: Candidate, at: dict[int, Morpheme]) -> int:
-    """Where the name starts, when Kiwi knows it as several words: 제롬 파월."""
-    return at[candidate.start].start if candidate.proper and candidate.start in at else candidate.start
+def _is_labelled(candidate: Candidate) -> bool:
+    """Whatever fills a form's field for a name, if it starts with a surname."""
+    name = candidate.name
+    return (
+        bool(candidate.follows(_NAMED_BEFORE))
+        and candidate.nominal
+        and 3 <= len(name) <= 4
+        and name[0] in words("korean_surnames")
+    )
 
 
 def _is_given_name(name: str) -> bool:
@@ -177,7 +189,7 @@ def _sounds_given(name: str) -> bool:
     return words("korean_name_syllables").issuperset(name)
 
 
-def _is_other_word(name: str) -> bool:
+def is_other_word(name: str) -> bool:
     place = name[:-1] if len(name) > 2 and name[-1] in "시군구도역" else name
     return any(name in words(kind) for kind in ("korean_not_names", "korean_titles", "korean_roles")) or any(
         place in words(kind) for kind in ("korean_regions", "korean_districts", "korean_countries")

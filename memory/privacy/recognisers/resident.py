@@ -9,9 +9,12 @@ from gieok.memory.privacy.recognisers.base import END, START, Recogniser, digits
 from gieok.memory.privacy.recognisers.context import label_of
 from gieok.memory.privacy.sieve import GAP
 from gieok.memory.privacy.spans import Span
+from gieok.memory.privacy.wordlists import any_of
 
 _NUMBER = re.compile(rf"{START}(?:\d{{6}}{GAP}?)?[1-8]\d{{6}}{END}")
 _BIRTH = re.compile(r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")
+# Contracts put the number in brackets after a party's name. A company's has 11 as its fifth and sixth digits.
+_PARTY = re.compile(rf"{any_of('korean_roles')}[\s:.\d]{{1,5}}[가-힣]{{2,4}}(?: ?\(|, )$")
 _CHECKS = {"RRN": KrRrnRecognizer(), "FRN": KrFrnRecognizer()}
 
 
@@ -34,6 +37,8 @@ def _is_resident_number(text: str, match: re.Match[str], type: str) -> bool:
         return bool(_BIRTH.match(number)) and not number.endswith("00000")
     if label.type == "RRN":
         return label.tight or bool(_BIRTH.match(number))
+    if _PARTY.search(text, max(0, match.start() - 20), match.start()) and number[4:7] != "11-":
+        return bool(_BIRTH.match(number)) and not number.isdecimal()
     if (label.tight and label.type != "PHONE") or (number.isdecimal() and _is_timestamp_or_barcode(number)):
         return False
     return bool(_BIRTH.match(number) and _CHECKS[type].validate_result(digits_of(number)))

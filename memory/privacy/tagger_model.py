@@ -1,0 +1,61 @@
+"""Fetch the name tagger and convert it to int8 CTranslate2.
+
+Run as a program by `tagger`, so that the memory which converting takes goes back to the system.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from huggingface_hub import snapshot_download
+from safetensors.numpy import load_file, save_file
+
+from gieok.memory.language import bert
+
+# DistilBERT is BERT with fewer layers, no token types, and other names for its weights.
+_BERT_NAMES = {
+    "distilbert.": "",
+    "transformer.": "encoder.",
+    "attention.q_lin": "attention.self.query",
+    "attention.k_lin": "attention.self.key",
+    "attention.v_lin": "attention.self.value",
+    "attention.out_lin": "attention.output.dense",
+    "sa_layer_norm": "attention.output.LayerNorm",
+    "ffn.lin1": "intermediate.dense",
+    "ffn.lin2": "output.dense",
+    "output_layer_norm": "output.LayerNorm",
+}
+
+
+def convert(name: str, target: Path) -> None:
+    source = Path(snapshot_download(name, allow_patterns=["config.json", "model.safetensors", "tokenizer.json"]))
+    config = json.loads((source / "config.json").read_bytes())
+    weights = {_bert_name(key): value for key, value in load_file(source / "model.safetensors").items()}
+    weights["embeddings.token_type_embeddings.weight"] = np.zeros((1, config["dim"]), np.float32)
+    config |= {
+        "model_type": "bert",
+        "hidden_size": config["dim"],
+        "num_hidden_layers": config["n_layers"],
+        "num_attention_heads": config["n_heads"],
+        "layer_norm_eps": 1e-12,
+    }
+    with TemporaryDirectory(dir=target) as folder:
+        save_file(weights, Path(folder, "model.safetensors"))
+        Path(folder, "config.json").write_text(json.dumps(config), encoding="utf-8")
+        shutil.copyfile(source / "tokenizer.json", Path(folder, "tokenizer.json"))
+        bert.convert(folder, target)
+    kinds = [config["id2label"][str(index)].rpartition("-")[2] for index in range(len(config["id2label"]))]
+    np.savez(target / "head.npz", weight=weights["classifier.weight"], bias=weights["classifier.bias"], kinds=kinds)
+
+
+def _bert_name(key: str) -> str:
+    for old, new in _BERT_NAMES.items():
+        key = key.replace(old, new)
+    return key
+
+
+if __name__ == "__main__":
+    convert(sys.argv[1], Path(sys.argv[2]))
