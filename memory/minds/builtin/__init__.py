@@ -1,0 +1,5 @@
+"""The mind that serves when no chat model is set."""
+
+from gieok.memory.minds.builtin.mind import BuiltinMind
+
+__all__ = ["BuiltinMind"]

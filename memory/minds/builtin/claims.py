@@ -1,0 +1,77 @@
+"""A memory's text, reduced to what can be compared."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from gieok.memory.language.korean import has_hangul, morphemes
+from gieok.memory.language.terms import terms, word_list, words
+from gieok.memory.minds.builtin.lexicon import PACKAGE, WORDS
+from gieok.memory.minds.builtin.subjects import named_group
+from gieok.memory.minds.protocol import Proposal
+from gieok.memory.records import Kept, Kind, Outcome
+
+_LONGEST = 500
+_NOUN_TAGS = ("NNG", "NNP", "NR", "XR", "UN")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    kind: Kind
+    subject: str
+    attribute: str | None
+    outcome: Outcome | None
+    scope: frozenset[str]
+    values: frozenset[str]  # its words, less those that only frame it
+    rejected: frozenset[str]  # "coffee" in "tea rather than coffee"
+    slot: frozenset[str]  # "locker" in "my locker is 12"
+    figures: frozenset[str]
+    negative: bool
+    ended: bool
+    changed: bool
+    additive: bool
+
+
+def claim_of(memory: Proposal | Kept) -> Claim:
+    text = memory.text[:_LONGEST]
+    turned_down = list(WORDS.pattern("rejected").finditer(text))
+    rest = WORDS.pattern("rejected").sub(" ", text) if turned_down else text
+    rejected = frozenset(value for match in turned_down for value in _values(named_group(match) or ""))
+    ended = (isinstance(memory, Proposal) and memory.retraction) or WORDS.found("ended", rest)
+    about = _values(memory.subject) | _person_words() if memory.subject != "user" else frozenset()
+    return Claim(
+        kind=memory.kind,
+        subject=memory.subject.casefold(),
+        attribute=memory.attribute,
+        outcome=memory.outcome,
+        scope=_values(memory.scope or ""),
+        values=_values(text) - rejected - about,
+        rejected=rejected,
+        slot=_values(named_group(WORDS.pattern("slot").match(text)) or ""),
+        figures=frozenset(re.findall(rf"\d+|{WORDS.pattern('figure').pattern}", rest.lower())),
+        negative=ended or WORDS.found("negative", rest),
+        ended=ended,
+        changed=bool(rejected) or WORDS.found("changed", text),
+        additive=WORDS.found("additive", text),
+    )
+
+
+def _values(text: str) -> frozenset[str]:
+    found = {word.terms[0] for word in words(text) if not has_hangul(word.form) and word.terms}
+    if has_hangul(text):
+        parts = morphemes(text)
+        found |= {part.form for part in parts if part.tag in _NOUN_TAGS}
+        found |= {f"{part.form}다" for part in parts if part.tag in ("VV", "VA")}
+    return frozenset(found - _framing())
+
+
+@cache
+def _framing() -> frozenset[str]:
+    listed = [word for line in word_list(PACKAGE, "framing.txt") for word in line]
+    return frozenset(term for word in listed for term in ([word] if has_hangul(word) else terms(word)))
+
+
+@cache
+def _person_words() -> frozenset[str]:
+    listed = [word for entry in WORDS.entries("people") for word in entry.replace("?", "").split("|")]
+    return frozenset(term for word in listed for term in ([word] if has_hangul(word) else terms(word)))

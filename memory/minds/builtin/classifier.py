@@ -1,0 +1,78 @@
+"""Two linear models over a clause's vector and features: what the clause does, and what it is about."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gieok.memory.language.encoder import Embedder, Vector
+from gieok.memory.minds.builtin.features import features
+from gieok.memory.minds.builtin.lexicon import PACKAGE
+
+# The attribute of a clause that only qualifies the one before it: "that didn't work", "every time", "just kidding".
+BARE = "bare"
+
+_SURE_ATTRIBUTE = 0.45
+
+
+@dataclass(frozen=True)
+class Reading:
+    acts: Mapping[str, float]
+    attribute: str | None  # None when the classifier is unsure
+
+    def chance(self, *acts: str) -> float:
+        return sum(self.acts[act] for act in acts)
+
+    def likeliest(self, *acts: str) -> str:
+        return max(acts, key=self.acts.__getitem__)
+
+
+@dataclass(frozen=True)
+class Head:
+    labels: tuple[str, ...]
+    dense: NDArray[np.float32]  # a row for each dimension of the vector
+    sparse: NDArray[np.float32]  # a row for each feature
+    bias: NDArray[np.float32]
+
+    def chances(self, vector: Vector, rows: list[int]) -> dict[str, float]:
+        scores = vector @ self.dense + self.sparse[rows].sum(axis=0) + self.bias
+        odds = np.exp(scores - scores.max())
+        return dict(zip(self.labels, (odds / odds.sum()).tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Weights:
+    vocabulary: Mapping[str, int]
+    act: Head
+    attribute: Head
+
+    def read(self, vector: Vector, found: set[str]) -> Reading:
+        rows = sorted(self.vocabulary[feature] for feature in found if feature in self.vocabulary)
+        attribute, chance = max(self.attribute.chances(vector, rows).items(), key=lambda item: item[1])
+        return Reading(self.act.chances(vector, rows), attribute if chance >= _SURE_ATTRIBUTE else None)
+
+
+def read(encoder: Embedder, clauses: Sequence[str]) -> dict[str, Reading]:
+    """Classify clauses in one batch."""
+    distinct = list(dict.fromkeys(clauses))
+    if not distinct:
+        return {}
+    vectors = encoder.embed_passages(distinct)
+    return {clause: _weights().read(vector, features(clause)) for clause, vector in zip(distinct, vectors, strict=True)}
+
+
+@cache
+def _weights() -> Weights:
+    with files(PACKAGE).joinpath("weights.npz").open("rb") as file, np.load(file) as saved:
+        act, attribute = (
+            Head(
+                tuple(saved[f"{head}_labels"].tolist()),
+                *(saved[f"{head}_{part}"].astype(np.float32) for part in ("dense", "sparse", "bias")),
+            )
+            for head in ("act", "attribute")
+        )
+        vocabulary = saved["vocabulary"].tobytes().decode().split("\n")
+    return Weights({feature: row for row, feature in enumerate(vocabulary)}, act, attribute)

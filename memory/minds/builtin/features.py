@@ -1,0 +1,65 @@
+"""The language features that the classifier sees beside the encoder's vector."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from gieok.memory.language.cues import is_question
+from gieok.memory.language.korean import has_hangul, morphemes
+from gieok.memory.minds.builtin.lexicon import WORDS
+
+_WORD_CLASSES = (
+    "temporary habitual onward changed negative ended imagined unsure went_well went_badly tried "
+    "first_person second_person figure"
+).split()
+_WORD = re.compile(r"[a-z]+|\d+|[가-힣]+")
+_CONTENT_TAGS = ("NNG", "NNP", "SL", "SN", "NR", "XR", "VV", "VA")
+
+
+def features(clause: str) -> set[str]:
+    text = clause.lower().replace("’", "'").rstrip(".!~ ")
+    classes = [name for name in _WORD_CLASSES if WORDS.found(name, text)]
+    if is_question(text):
+        classes.append("question")
+    form = list(_korean(text) if has_hangul(text) else _english(text))
+    mood = [feature for feature in form if feature.startswith("mood:")]
+    return {
+        *form,
+        *(f"class:{name}" for name in classes),
+        *(f"class:{name}+{other}" for name in classes for other in [*classes, *mood] if name < other),
+        f"length:{min(len(text.split()), 12) // 2}",
+    }
+
+
+def _english(text: str) -> Iterator[str]:
+    words = ["0" if word.isdigit() else word for word in _WORD.findall(text.replace("'", ""))]
+    yield from (f"word:{word}" for word in words)
+    yield from (f"stem:{word[:5]}" for word in words if len(word) > 4)
+    yield from (f"pair:{first} {second}" for first, second in pairwise(["^", *words, "$"]))
+    yield f"opening:{' '.join(words[:2])}"
+    if WORDS.pattern("command").match(text):
+        yield "mood:command"
+    if any(word.endswith("ed") for word in words):
+        yield "mood:past"
+    if words and words[0].endswith("ing"):
+        yield "mood:gerund"
+
+
+def _korean(text: str) -> Iterator[str]:
+    parts = [part for part in morphemes(text) if not part.tag.startswith(("SF", "SP", "SS"))]
+    named = ["0" if part.tag == "SN" else f"{part.form}/{part.tag[0]}" for part in parts]
+    shapes = [part.tag if part.tag in _CONTENT_TAGS else name for part, name in zip(parts, named, strict=True)]
+    yield from (f"word:{name}" for name in named)
+    for sequence in (named, shapes):
+        yield from (f"pair:{first} {second}" for first, second in pairwise(["^", *sequence, "$"]))
+    yield f"ending:{' '.join(shapes[-3:])}"
+    # Syllables survive typos and spacing that mislead the analyser.
+    for word in _WORD.findall(text):
+        yield from (f"syllables:{first}{second}" for first, second in pairwise(word))
+    last = {(part.form, part.tag) for part in parts[-4:]}
+    if last & {("주", "VX"), ("말", "VX"), ("세요", "EF"), ("어라", "EF"), ("부탁", "NNG")}:
+        yield "mood:command"
+    if last & {("었", "EP"), ("았", "EP")}:
+        yield "mood:past"
+    if any(tag == "VCP" for _, tag in last):
+        yield "mood:copula"

@@ -1,0 +1,98 @@
+"""How a new claim bears on an old one. Where that is not clear there is no verdict, and both stay."""
+
+from gieok.memory.minds.builtin.claims import Claim
+from gieok.memory.minds.builtin.lexicon import traits
+from gieok.memory.minds.protocol import Relation
+
+# For these, any new value for the same named thing replaces the old; for others, only a new figure does.
+_ONE_FOR_EACH_NAME = ("favourite", "provider", "whereabouts")
+
+
+def relation(new: Claim, old: Claim, *, together: bool = False) -> Relation | None:
+    """`together` is for two clauses of one message, which add to each other unless the second tells of a change."""
+    if new.subject != old.subject or new.scope != old.scope:
+        return None
+    if "experience" in (new.kind, old.kind):
+        return "same" if (new.kind, new.outcome, new.values) == (old.kind, old.outcome, old.values) else None
+    if not _may_concern(new, old):
+        return None
+    if new.negative != old.negative:
+        return _reversal(new, old)
+    if new.rejected & old.values and not new.negative:
+        return "update"
+    if agreement := _agreement(new, old):
+        return agreement
+    if new.additive or new.negative or new.kind != old.kind or (together and not new.changed):
+        return None
+    return _new_value(new, old)
+
+
+def _may_concern(new: Claim, old: Claim) -> bool:
+    if new.attribute is None or old.attribute is None:
+        # With nothing known of one of them, the words must tell; and liking Leeds is not living there.
+        known = traits(new.attribute or old.attribute)
+        return known.importance < 0.8 or known.family is not None or new.ended
+    family = traits(new.attribute).family
+    if new.attribute == old.attribute or (family is not None and family == traits(old.attribute).family):
+        return True
+    if new.kind == old.kind == "rule":
+        return True
+    return new.ended and bool(new.values) and new.values <= old.values and traits(old.attribute).importance < 0.8
+
+
+def _reversal(new: Claim, old: Claim) -> Relation | None:
+    """One affirms and the other denies: is it the same thing?"""
+    shared = new.values & old.values
+    one_value = new.attribute == old.attribute and traits(old.attribute).values in ("one", "mostly one")
+    # "I sold my car" names no value, and needs none.
+    is_wholesale = one_value and (new.ended and not new.values or old.attribute == "smoking")
+    covers_old = bool(shared) and shared == old.values
+    covers_new = bool(shared) and shared == new.values and (new.ended or new.changed or len(old.values) <= 2)
+    if covers_old and not (new.ended or new.changed or new.attribute in ("like", "dislike")):
+        # "No coffee after six" leaves "I like coffee" standing.
+        covers_old = len(new.values) <= len(old.values) + 1 and not new.figures
+    is_close = bool(shared) and (new.ended or new.changed) and 2 * len(shared) >= min(len(new.values), len(old.values))
+    if is_wholesale or covers_old or covers_new or is_close:
+        return "retract" if new.ended else "update"
+    return None
+
+
+def _agreement(new: Claim, old: Claim) -> Relation | None:
+    if new.values == old.values:
+        return "same" if new.values or new.attribute == old.attribute is not None else None
+    if new.attribute != old.attribute or not (new.values and old.values) or old.rejected & new.values:
+        return None
+    if new.values < old.values:
+        return "same"
+    # The new one says all that the old one does, so nothing is lost by replacing it.
+    return "update" if old.values < new.values and new.attribute is not None else None
+
+
+def _new_value(new: Claim, old: Claim) -> Relation | None:
+    known = traits(new.attribute or old.attribute)
+    if new.attribute == old.attribute and known.values in ("one", "mostly one"):
+        if not new.values:
+            return None
+        if new.changed:
+            return "update"
+        if new.values & old.values and new.figures == old.figures:
+            return None
+        return "update" if known.values == "one" else "conflict"
+    if known.values != "named" and not (new.attribute is None and old.attribute is None):
+        return None
+    if _same_thing(new, old) and (
+        new.figures and old.figures or {new.attribute, old.attribute} & {*_ONE_FOR_EACH_NAME}
+    ):
+        if new.figures and new.figures == old.figures:
+            return None
+        return "update" if new.changed or known.changeable or new.attribute == "favourite" else "conflict"
+    return None
+
+
+def _same_thing(new: Claim, old: Claim) -> bool:
+    if new.slot and new.slot == old.slot:
+        return True
+    # A change is often told in fewer words than the first statement took.
+    if new.changed and new.slot and new.slot <= old.values:
+        return True
+    return new.changed and bool(old.slot) and old.slot <= new.values and not new.slot - old.values

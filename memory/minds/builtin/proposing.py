@@ -1,0 +1,167 @@
+"""What the user asserts in one message."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from gieok.memory.language.cues import is_question, remember_requests
+from gieok.memory.language.encoder import Embedder
+from gieok.memory.language.korean import has_hangul
+from gieok.memory.language.pasted import own_words
+from gieok.memory.language.sentences import sentences
+from gieok.memory.minds.builtin.claims import claim_of
+from gieok.memory.minds.builtin.classifier import BARE, Reading, read
+from gieok.memory.minds.builtin.clauses import Span, clauses, finished, trimmed
+from gieok.memory.minds.builtin.judging import relation
+from gieok.memory.minds.builtin.lexicon import WORDS, attributes, traits
+from gieok.memory.minds.builtin.statements import INSTRUCTIONS, OUTCOMES, Statement, act_of, statements, whole
+from gieok.memory.minds.builtin.subjects import USER, Subject, mentioned, scope_of, subject_of, with_subject
+from gieok.memory.minds.protocol import Proposal
+from gieok.memory.records import Kind
+
+# Of a long message only both ends are read, which is where people speak for themselves. The rest stays searchable.
+_SENTENCES_AT_EACH_END = 16
+_LONGEST_SENTENCE = 500
+_MOST_CLAUSES = 8
+_KINDS: dict[str, Kind] = {"success": "experience", "failure": "experience", "rule": "rule", "feedback": "rule"}
+
+
+def propose(encoder: Embedder, text: str) -> list[Proposal]:
+    pinned, ordinary = _split_off_pinned(text, _own_sentences(text))
+    split = [found for span in ordinary if 0 < len(found := clauses(text, span)) <= _MOST_CLAUSES]
+    spans = [*pinned, *(span for found in split for span in (*found, whole(text, found)))]
+    readings = read(encoder, [text[slice(*span)] for span in spans])
+    said = statements(text, split, readings)
+    said += [_pinned(span, readings[text[slice(*span)]]) for span in pinned]
+    return _without_repeats(list(_proposals(text, sorted(said, key=lambda statement: statement.span))))
+
+
+def describe(encoder: Embedder, text: str, kind: Kind) -> Proposal:
+    opening = text[:_LONGEST_SENTENCE]
+    reading = read(encoder, [opening])[opening]
+    act = {"rule": "rule", "experience": reading.likeliest(*OUTCOMES)}.get(kind, "fact")
+    statement = Statement((0, len(text)), act, reading.attribute, 0)
+    proposal = _proposal(statement, opening, subject_of(opening, reading.attribute) or USER)
+    has_outcome = reading.chance(*OUTCOMES) >= 0.3
+    return replace(proposal, kind=kind, text=text, outcome=proposal.outcome if has_outcome else None)
+
+
+def _own_sentences(text: str) -> list[Span]:
+    spans = [
+        (offset + start, offset + end)
+        for offset, limit in own_words(text)
+        for start, end in sentences(text[offset:limit])
+        if end - start <= _LONGEST_SENTENCE
+    ]
+    if len(spans) > 2 * _SENTENCES_AT_EACH_END:
+        del spans[_SENTENCES_AT_EACH_END:-_SENTENCES_AT_EACH_END]
+    return spans
+
+
+def _split_off_pinned(text: str, spans: list[Span]) -> tuple[list[Span], list[Span]]:
+    """What the user asks to have remembered, and the other sentences."""
+    pinned: list[Span] = []
+    ordinary: list[Span] = []
+    awaited = False
+    for start, end in spans:
+        requests = remember_requests(text[start:end])
+        if not requests:
+            is_meant = awaited and not is_question(text[start:end])
+            (pinned if is_meant else ordinary).append(trimmed(text, (start, end)) if is_meant else (start, end))
+            awaited = is_meant and text[start] in "-*•"
+            continue
+        before = trimmed(text, (start, start + requests[0][0]))
+        after = trimmed(text, (start + requests[0][1], end))
+        meant, other = sorted([before, after], key=lambda span: _weight(text[slice(*span)]), reverse=True)
+        if _weight(text[slice(*meant)]):
+            pinned.append(meant)
+            ordinary.append(other)
+        elif ordinary and not text[start:end].endswith(":") and _weight(text[slice(*trimmed(text, ordinary[-1]))]):
+            pinned.append(trimmed(text, ordinary.pop()))
+        else:
+            awaited = True
+    return [span for span in pinned if span[0] < span[1]], ordinary
+
+
+def _weight(words: str) -> int:
+    """How much a piece of a sentence could give to remember."""
+    return 0 if is_question(words) or len(words.split()) < 2 else len(words)
+
+
+def _pinned(span: Span, reading: Reading) -> Statement:
+    act = act_of(reading)
+    kept_as = "rule" if act in INSTRUCTIONS else act if act in OUTCOMES else "fact"
+    return Statement(span, kept_as, reading.attribute, -1, pinned=True)
+
+
+def _proposals(text: str, said: Sequence[Statement]) -> Iterator[Proposal]:
+    current, referent = USER, None
+    for statement in said:
+        clause = text[slice(*statement.span)]
+        subject = subject_of(clause, statement.attribute)
+        has_pronoun = WORDS.found("pronoun", clause)
+        if has_pronoun:
+            subject = referent
+            clause = with_subject(clause, referent) if referent else clause
+        elif subject is None:
+            subject = current if statement.act in ("fact", "retraction") else USER
+            clause = clause if subject == USER else with_subject(clause, subject)
+        if statement.act != "nothing" and (subject or statement.pinned):
+            yield _proposal(statement, clause, subject or USER)
+        current = subject if subject and _carries_on(text, statement) else USER
+        referent = subject if subject and subject != USER else mentioned(clause) or referent
+
+
+def _carries_on(text: str, statement: Statement) -> bool:
+    """Whether a following clause with no subject shares this one's."""
+    start, end = statement.span
+    if has_hangul(text[start:end]):
+        return statement.act != "nothing" and not text[start:end].endswith(("서", "니까"))
+    return text[end : end + 6].lstrip(", ").startswith(("and", "but"))
+
+
+def _proposal(statement: Statement, clause: str, subject: Subject) -> Proposal:
+    kind = _KINDS.get(statement.act, "fact")
+    attribute = statement.attribute if statement.attribute in attributes() and kind != "experience" else None
+    known = traits(attribute)
+    passing = statement.act in ("passing", "feedback")
+    is_own = subject == USER or kind != "fact"
+    return Proposal(
+        kind=kind,
+        text=_worded(clause),
+        start=statement.span[0],
+        end=statement.span[1],
+        subject="user" if is_own else subject.name,
+        attribute=attribute,
+        topics=known.topics,
+        importance=min(known.importance, 0.4 if passing else 1.0 if is_own else 0.7),
+        outcome="success" if statement.act == "success" else "failure" if statement.act == "failure" else None,
+        scope=scope_of(clause) if kind == "rule" else None,
+        passing=passing,
+        changeable=known.changeable and kind == "fact",
+        pinned=statement.pinned,
+        retraction=statement.act == "retraction" and not known.abstaining and statement.attribute != BARE,
+    )
+
+
+def _worded(clause: str) -> str:
+    """Give "…and live in Leeds" its subject back, and a Korean clause its ending."""
+    if has_hangul(clause):
+        return finished(clause)
+    verb = WORDS.pattern("own_verb").match(clause)
+    return (
+        f"I {clause}" if verb and clause[0].islower() and not verb[0].endswith(("s", "based", "allergic")) else clause
+    )
+
+
+def _without_repeats(proposals: list[Proposal]) -> list[Proposal]:
+    """Drop what a later clause of the message repeats or corrects."""
+    kept: list[Proposal] = []
+    for new in proposals:
+        rivals = [old for old in kept if old.passing == new.passing and not old.retraction]
+        relations = [(old, relation(claim_of(new), claim_of(old), together=True)) for old in rivals]
+        if repeated := next((old for old, found in relations if found == "same"), None):
+            kept[kept.index(repeated)] = replace(repeated, pinned=repeated.pinned or new.pinned)
+            continue
+        corrected = [old for old, found in relations if found in ("update", "retract")]
+        kept = [*(old for old in kept if old not in corrected), new]
+    return kept
