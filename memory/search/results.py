@@ -30,6 +30,8 @@ class Why:
     similarity: float | None = None
     period: Period | None = None
     neighbour: str | None = None  # the id of the nearby turn that lifted it
+    replaces: str | None = None  # the id of the outdated turn that matched, and led here
+    latest: bool = False  # nothing was sought, so the latest was shown
 
     def __str__(self) -> str:
         reasons = [
@@ -37,6 +39,8 @@ class Why:
             self.similarity is not None and f"similarity {self.similarity:.2f}",
             self.period and f"said in {self.period.first} to {self.period.last}",
             self.neighbour and f"next to {self.neighbour}",
+            self.replaces and f"replaces what was said in {self.replaces}",
+            self.latest and "among the latest",
         ]
         return "; ".join(reason for reason in reasons if isinstance(reason, str) and reason)
 
@@ -58,6 +62,7 @@ class Hit:
     outcome: Outcome | None = None
     passing: bool = False  # it holds, or held, for its session only
     partial: bool = False  # the text is a chunk of something longer
+    start: int = 0  # where in it the chunk starts
     local_only: bool = False
 
 

@@ -1,0 +1,172 @@
+"""Making text searchable: the slow part outside any transaction, then a quick write inside the caller's."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from gieok.memory.engine import Owner
+from gieok.memory.errors import StoreError
+from gieok.memory.language.chunks import chunks
+from gieok.memory.language.encoder import Vector, unit
+from gieok.memory.language.terms import terms
+from gieok.memory.records import Document, Episode, Kept
+from gieok.memory.search.maintenance import make_room
+from gieok.memory.search.reembed import generation_for_writing
+from gieok.memory.search.wording import form_of, speaker_marks
+from gieok.memory.store import passages
+from gieok.memory.store.passages import Form, Passage, Voice
+from gieok.memory.store.transaction import Transaction
+
+Progress = Callable[[int, int], None]  # how many passages are done, and of how many
+
+_BATCH = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    start: int
+    end: int
+    terms: str  # joined by spaces, which takes a tenth of the memory of a list
+    form: Form
+    vector: Vector | None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    chunks: tuple[Chunk, ...]
+    embedder: str
+
+    @property
+    def vector(self) -> Vector | None:
+        """One vector for the whole text."""
+        parts = [chunk.vector * (chunk.end - chunk.start) for chunk in self.chunks if chunk.vector is not None]
+        return unit(np.sum(parts, axis=0)) if parts else None
+
+
+@dataclass(frozen=True)
+class PreparedDocument:
+    new: dict[int, Chunk]  # both by stretch
+    unchanged: dict[int, tuple[int, int]]
+    embedder: str
+
+
+def prepare(owner: Owner, texts: Sequence[str], *, embed: bool = True) -> list[Prepared]:
+    """Without `embed`, the texts are found by their words alone."""
+    spans = [chunks(text) for text in texts]
+    pieces = [(text, *span) for text, its_spans in zip(texts, spans, strict=True) for span in its_spans]
+    made = _chunks(owner, pieces, embed=embed)
+    return [Prepared(tuple(next(made) for _ in its_spans), owner.embedder.name) for its_spans in spans]
+
+
+def index_episodes(tx: Transaction, episodes: Sequence[Episode], prepared: Sequence[Prepared]) -> None:
+    """Replaces any passages that they had."""
+    rows = (
+        Passage(
+            item=episode.id,
+            stretch=passages.stretch_of_turn(episode.session, episode.position),
+            said_at=episode.said_at,
+            position=episode.position,
+            session=episode.session,
+            voice=Voice[episode.role.upper()],
+            form=chunk.form if len(its.chunks) == 1 else min(chunk.form, Form.WITH_QUESTION),
+            **_content(chunk, speaker_marks(episode.speaker or "")),
+        )
+        for episode, its in zip(episodes, prepared, strict=True)
+        for chunk in its.chunks
+    )
+    _replace(tx, "episode", [episode.id for episode in episodes], prepared, rows)
+
+
+def index_memories(tx: Transaction, kept: Sequence[Kept], prepared: Sequence[Prepared]) -> None:
+    """Replaces any passages that they had."""
+    rows = (
+        Passage(
+            item=memory.id,
+            stretch=passages.stretch_alone(memory.id),
+            said_at=memory.said_at,
+            session=memory.session,
+            voice=Voice.MEMORY,
+            form=Form.STATEMENT,
+            **_content(chunk),
+        )
+        for memory, its in zip(kept, prepared, strict=True)
+        for chunk in its.chunks
+    )
+    _replace(tx, "memory", [memory.id for memory in kept], prepared, rows)
+
+
+def prepare_document(owner: Owner, document: Document, progress: Progress | None = None) -> PreparedDocument:
+    """Embeds only the chunks that the stored document of the same id lacks."""
+    embed = not document.local_only or owner.engine.embeds_locally
+    spans: dict[int, tuple[int, int]] = {}
+    for start, end in chunks(document.text):
+        stretch = passages.stretch_alone(document.id, document.path, str(embed), document.text[start:end])
+        spans.setdefault(stretch, (start, end))
+    with owner.read() as tx:
+        stored = passages.stretches_of_document(tx, document.id)
+    missing = [stretch for stretch in spans if stretch not in stored]
+    pieces = [(document.text, *spans[stretch]) for stretch in missing]
+    new = dict(zip(missing, _chunks(owner, pieces, embed=embed, progress=progress), strict=True))
+    unchanged = {stretch: span for stretch, span in spans.items() if stretch in stored}
+    return PreparedDocument(new, unchanged, owner.embedder.name)
+
+
+def index_document(tx: Transaction, document: Document, prepared: PreparedDocument) -> None:
+    """Call it after inserting the document's row or updating it in place."""
+    generation = generation_for_writing(tx, prepared.embedder, _dimension(list(prepared.new.values())))
+    if not prepared.unchanged.keys() <= passages.stretches_of_document(tx, document.id):
+        raise StoreError("The document was changed or erased while it was being added: add it again.")
+    passages.keep_of_document(tx, document.id, prepared.unchanged, document.added_at)
+    # People ask for a document by its name.
+    name = terms(PurePath(document.path).stem)
+    rows = (
+        Passage(
+            item=document.id,
+            stretch=stretch,
+            said_at=document.added_at,
+            voice=Voice.DOCUMENT,
+            form=Form.STATEMENT,
+            text=document.text[chunk.start : chunk.end],
+            **_content(chunk, name),
+        )
+        for stretch, chunk in prepared.new.items()
+    )
+    passages.insert(tx, "document", rows, generation)
+
+
+def _chunks(
+    owner: Owner, pieces: Sequence[tuple[str, int, int]], *, embed: bool, progress: Progress | None = None
+) -> Iterator[Chunk]:
+    make_room(owner, len(pieces))
+    for done in range(0, len(pieces), _BATCH):
+        batch = pieces[done : done + _BATCH]
+        texts = [text[start:end] for text, start, end in batch]
+        vectors = list(owner.embedder.embed_passages(texts)) if embed else [None] * len(texts)
+        if progress:
+            progress(done + len(batch), len(pieces))
+        for (_, start, end), text, vector in zip(batch, texts, vectors, strict=True):
+            yield Chunk(start, end, " ".join(terms(text)), form_of(text), vector)
+
+
+def _content(chunk: Chunk, more_terms: Sequence[str] = ()) -> dict[str, Any]:
+    own = chunk.terms.split()
+    counts = Counter([*own, *more_terms])
+    return {"start": chunk.start, "end": chunk.end, "vector": chunk.vector, "counts": counts, "length": len(own)}
+
+
+def _replace(
+    tx: Transaction, table: passages.Table, items: list[str], prepared: Sequence[Prepared], rows: Iterator[Passage]
+) -> None:
+    if items:
+        dimension = _dimension([chunk for its in prepared for chunk in its.chunks])
+        generation = generation_for_writing(tx, prepared[0].embedder, dimension)
+        passages.delete(tx, table, items)
+        passages.insert(tx, table, rows, generation)
+
+
+def _dimension(made: Sequence[Chunk]) -> int | None:
+    return next((len(chunk.vector) for chunk in made if chunk.vector is not None), None)

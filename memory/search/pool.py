@@ -1,0 +1,161 @@
+"""The passages that a question is ranked over: all of a small user's, and the promising stretches of a large one's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gieok.memory.language.encoder import Vector
+from gieok.memory.search.bm25 import Floats, inverse_frequency, saturation
+from gieok.memory.search.question import Question
+from gieok.memory.store import candidates
+from gieok.memory.store.candidates import Statistics, Table
+from gieok.memory.store.scope import Scope
+from gieok.memory.store.transaction import Transaction
+
+WHOLE_UP_TO = 6000
+
+_MOST_TERMS = 40
+_CONTEXT_WEIGHT = 0.5
+_POSTINGS = 30_000
+_NEAREST = 60
+_BEST_MATCHING = 100
+_BROWSED = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pool:
+    """Each array has a row for each passage, in the order of their sessions."""
+
+    passages: Table
+    terms: tuple[str, ...]
+    weights: Floats  # of each term: its IDF, and how much of a word of the question it is
+    frequencies: Floats  # of each term: the share of the user's passages that hold it
+    counts: Floats  # a column for each term
+    named: NDArray[np.bool_]  # the question names its speaker
+    similarity: Floats  # the cosine, NaN without a vector
+    closeness: Floats  # the same, less what all of the user's vectors share
+    background: Floats  # the question's cosine with each unrelated sentence
+    background_closeness: Floats
+    mean_length: float
+    size: int  # how many passages the user has
+
+
+def gather(tx: Transaction, question: Question, vector: Vector, unrelated: Vector, *, exact: bool) -> Pool | None:
+    shares = _shares(question)
+    statistics = candidates.statistics(tx, [*shares, *question.speakers])
+    if statistics is None:
+        return None
+    frequency = dict(zip([*shares, *question.speakers], statistics.frequencies, strict=True))
+    speakers = [mark for mark in question.speakers if frequency[mark]]
+    weight = {term: share * inverse_frequency(frequency[term], statistics.passages) for term, share in shares.items()}
+    terms = sorted((term for term in shares if frequency[term]), key=lambda term: -weight[term])[:_MOST_TERMS]
+    weights = np.array([weight[term] for term in terms])
+    centre = _centre(statistics, unrelated)
+
+    if exact or statistics.passages <= WHOLE_UP_TO:
+        stretches = None
+        postings = candidates.postings(tx, [*terms, *speakers], [frequency[term] for term in [*terms, *speakers]])
+    else:
+        matching = _best_matching(tx, terms, weights, [frequency[term] for term in terms], statistics)
+        stretches = {
+            stretch
+            for scope in _scopes(question)
+            for stretch in _promising(tx, question, scope, vector - centre, matching)
+        }
+        postings = candidates.postings_within(tx, [*terms, *speakers], stretches)
+    passages = candidates.passages(tx, question.scope, stretches, vector, centre)
+    passages = passages[np.lexsort((passages["start"], passages["position"], passages["stretch"]))]
+    if not len(passages):
+        return None
+    counts = _counts(passages, postings, len(terms) + len(speakers))
+    return Pool(
+        passages=passages,
+        terms=tuple(terms),
+        weights=weights,
+        frequencies=np.array([frequency[term] / statistics.passages for term in terms]),
+        counts=counts[:, : len(terms)],
+        named=counts[:, len(terms) :].any(axis=1),
+        similarity=passages["to_query"].astype(float),
+        closeness=_centred(passages["to_query"], passages["to_centre"], vector, centre),
+        background=(unrelated @ vector).astype(float),
+        background_closeness=_centred(unrelated @ vector, unrelated @ centre, vector, centre),
+        mean_length=max(statistics.length / statistics.passages, 1),
+        size=statistics.passages,
+    )
+
+
+def _shares(question: Question) -> dict[str, float]:
+    """How much each term counts. A long compound has many terms, and is still one word."""
+    shares: dict[str, float] = {}
+    for words, weight in ((question.context_words, _CONTEXT_WEIGHT), (question.words, 1.0)):
+        for word in words:
+            for term in word.terms:
+                shares[term] = max(shares.get(term, 0), weight / len(word.terms) ** 0.5)
+    return shares
+
+
+def _centre(statistics: Statistics, unrelated: Vector) -> Vector:
+    """The user's mean vector, steadied by the unrelated sentences while there are few of the user's own."""
+    total = unrelated.sum(axis=0) + (0 if statistics.vector_sum is None else statistics.vector_sum)
+    centre: Vector = total / (len(unrelated) + statistics.vectors)
+    return centre
+
+
+def _centred(to_query: Vector, to_centre: Vector, query: Vector, centre: Vector) -> Floats:
+    """The cosine of two unit vectors once the centre is taken from both."""
+    square, query_to_centre = float(centre @ centre), float(query @ centre)
+    product = to_query.astype(float) - to_centre - query_to_centre + square
+    lengths = (1 - 2 * to_centre + square) * (1 - 2 * query_to_centre + square)
+    cosine: Floats = product / np.sqrt(np.maximum(lengths, 1e-6))
+    return cosine
+
+
+def _counts(passages: Table, postings: Table, terms: int) -> Floats:
+    order = np.argsort(passages["number"])
+    rows = order[np.searchsorted(passages["number"], postings["passage"], sorter=order).clip(max=len(order) - 1)]
+    seen = passages["number"][rows] == postings["passage"]
+    counts = np.zeros((len(passages), terms))
+    counts[rows[seen], postings["term"][seen]] = postings["count"][seen]
+    return counts
+
+
+def _scopes(question: Question) -> list[Scope]:
+    """A period that was read from the text is searched besides all the rest."""
+    if question.period is None or question.scope.since:
+        return [question.scope]
+    since, before = question.period.bounds(question.now.tzinfo)
+    return [question.scope, replace(question.scope, since=since, before=before)]
+
+
+def _best_matching(
+    tx: Transaction, terms: Sequence[str], weights: Floats, frequencies: Sequence[int], statistics: Statistics
+) -> list[int]:
+    """Stretches, by their best passage's BM25 over as many postings as the budget allows, rare terms first."""
+    limits, left = [0] * len(terms), _POSTINGS
+    for place in np.argsort(frequencies, kind="stable"):
+        limits[place] = min(frequencies[place], left)
+        left -= limits[place]
+    postings = candidates.postings(tx, terms, limits)
+    gains = weights[postings["term"]] * saturation(
+        postings["count"], postings["length"] * statistics.passages / max(statistics.length, 1)
+    )
+    _, first, passage = np.unique(postings["passage"], return_index=True, return_inverse=True)
+    best = np.argsort(-np.bincount(passage, gains), kind="stable")
+    return list(dict.fromkeys(postings["stretch"][first[best]].tolist()))
+
+
+def _promising(tx: Transaction, question: Question, scope: Scope, direction: Vector, matching: list[int]) -> set[int]:
+    if question.browses:
+        return set(candidates.latest_stretches(tx, scope, _BROWSED))
+    exact = False
+    if scope.filters != "true":
+        within = candidates.latest_stretches(tx, scope, candidates.EXACT_UP_TO)
+        if len(within) < _BROWSED:
+            return set(within)
+        if exact := len(within) < candidates.EXACT_UP_TO:
+            allowed = set(within)
+            matching = [stretch for stretch in matching if stretch in allowed]
+    nearest = candidates.nearest(tx, scope.condition, scope.parameters, direction, _NEAREST, exact=exact)
+    return {*matching[:_BEST_MATCHING], *(row["stretch"] for row in nearest)}

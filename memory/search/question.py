@@ -1,0 +1,82 @@
+"""A query, read: what to look for and where."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from gieok.memory.language.cues import asks_about_past
+from gieok.memory.language.periods import Period, read_period, without_period
+from gieok.memory.language.terms import Word, terms, words
+from gieok.memory.search.results import Query
+from gieok.memory.search.wording import WORDING, is_among, possible_speakers
+from gieok.memory.store.scope import Scope
+
+_ENDS = 600  # characters at each end of a long message, where its question stands
+_FOLLOW_UP_WORDS = 2
+_RECENT_TURNS = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    text: str  # less the words that name a period
+    words: tuple[Word, ...]
+    speakers: tuple[str, ...]
+    context: str  # the recent turns, when it cannot stand alone
+    context_words: tuple[Word, ...]
+    period: Period | None
+    scope: Scope
+    now: datetime
+    browses: bool  # it names no subject, only a time, a filter or the talk itself
+    to_memory: bool  # it asks for something that only memory could know
+    small_talk: bool
+
+
+def read_question(query: Query, now: datetime) -> Question:
+    asked = _ends(query.text.strip())
+    named = read_period(asked, now)
+    text = without_period(asked, now) if named else asked
+    own = _sought(text)
+    subject = [word for word in own if not is_among("vague", word)]
+    filtered = bool(query.period or query.kinds or query.topic or query.session)
+    browses = not subject and bool(named or filtered or WORDING.found("about_our_talk", text))
+    small_talk = not (named or filtered) and (not asked or WORDING.found("greeting", asked))
+    follows = not browses and len(subject) <= _FOLLOW_UP_WORDS and (not subject or WORDING.found("follow_up", text))
+    context = "\n".join(_ends(turn) for turn in query.recent[-_RECENT_TURNS:]) if follows and not small_talk else ""
+    return Question(
+        text=text or asked,
+        words=tuple(subject if browses or context else own),
+        speakers=tuple(possible_speakers(text)),
+        context=context,
+        context_words=tuple(_sought(context)),
+        period=query.period or named,
+        scope=_scope(query, now, superseded=bool(named or query.period) or WORDING.found("history", asked)),
+        now=now,
+        browses=browses,
+        to_memory=asks_about_past(asked),
+        small_talk=small_talk,
+    )
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= 2 * _ENDS else f"{text[:_ENDS]}\n{text[-_ENDS:]}"
+
+
+def _sought(text: str) -> list[Word]:
+    return [word for word in dict.fromkeys(words(text)) if not is_among("framing", word)]
+
+
+def _scope(query: Query, now: datetime, *, superseded: bool) -> Scope:
+    since, before = query.period.bounds(now.tzinfo) if query.period else (None, None)
+    # Of a Korean word, the pairs of syllables are what every longer compound shares.
+    topic_terms = [term for term in terms(query.topic or "") if len(term) <= 2 or not "가" <= term[0] <= "힣"]
+    return Scope(
+        since=since,
+        before=before,
+        kinds=query.kinds,
+        topic=query.topic or None,
+        topic_terms=tuple(topic_terms or terms(query.topic or "")),
+        session=query.session,
+        asked_in=query.asked_in,
+        asked_after=query.asked_after,
+        local_only=query.local_only,
+        superseded=superseded,
+    )

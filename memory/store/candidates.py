@@ -1,0 +1,170 @@
+"""The reads that ranking starts from. Columns travel as whole arrays, since a Python object per row costs too much."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pgvector.psycopg.halfvec import HalfVector
+
+from gieok.memory.language.encoder import Vector
+from gieok.memory.store import vector_index
+from gieok.memory.store.scope import Scope
+from gieok.memory.store.transaction import Row, Transaction
+
+EXACT_UP_TO = 10_000
+
+Table = NDArray[np.void]
+
+_PASSAGE = {
+    "number": ("i8", "number"),
+    "stretch": ("i8", "stretch"),
+    "said_at": ("i8", "date_part('epoch', said_at)::int8"),
+    "position": ("i4", "position"),
+    "start": ("i4", "start"),
+    "length": ("i4", "length"),
+    "voice": ("i2", "voice"),
+    "form": ("i2", "form"),
+    "to_query": ("f4", "coalesce(-(vector <#> %(asked)s), 'NaN')::float4"),
+    "to_centre": ("f4", "coalesce(-(vector <#> %(centre)s), 0)::float4"),
+}
+_POSTING = {
+    "term": ("i4", "asked.place::int4 - 1"),
+    "stretch": ("i8", "stretch"),
+    "passage": ("i8", "passage"),
+    "count": ("i4", "count"),
+    "length": ("i4", "length"),
+}
+
+
+@dataclass(frozen=True)
+class Statistics:
+    passages: int
+    length: int
+    vectors: int
+    vector_sum: Vector | None
+    frequencies: list[int]  # how many passages hold each of the terms asked for
+
+
+def hold_to_indexes(tx: Transaction) -> None:
+    """For the rest of the transaction. The planner's figures lag behind an import, and average over unlike users."""
+    tx.run(
+        """
+        SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
+            set_config('max_parallel_workers_per_gather', '0', true),
+            set_config('plan_cache_mode', 'force_custom_plan', true)
+        """
+    )
+
+
+def statistics(tx: Transaction, terms: Sequence[str] = ()) -> Statistics | None:
+    query = """
+        SELECT passages, length, vectors, vector_send(vector_sum) AS vector_sum, ARRAY(
+            SELECT coalesce((SELECT passages FROM term_statistics WHERE user_id = %(user)s AND term = asked.term), 0)
+            FROM unnest(%(terms)s::text[]) WITH ORDINALITY AS asked (term, place) ORDER BY place
+        ) AS frequencies
+        FROM passage_statistics WHERE user_id = %(user)s
+    """
+    for row in tx.rows(query, terms=list(terms)):
+        total = row.pop("vector_sum")
+        return Statistics(**row, vector_sum=total and np.frombuffer(total, ">f4", offset=4).astype(np.float32))
+    return None
+
+
+def passages(tx: Transaction, scope: Scope, stretches: Collection[int] | None, query: Vector, centre: Vector) -> Table:
+    """The passages in scope, of all stretches or of some, each with its inner product with the two vectors."""
+    source = f"passages WHERE user_id = %(user)s AND {scope.condition}"
+    if stretches is not None:
+        source = f"""
+            unnest(%(stretches)s::bigint[]) AS wanted, LATERAL (
+                SELECT * FROM passages WHERE user_id = %(user)s AND stretch = wanted OFFSET 0
+            ) AS passages WHERE {scope.condition}
+        """
+    vectors = {"asked": HalfVector(query), "centre": HalfVector(centre)}
+    return _table(tx, _PASSAGE, source, **scope.parameters, **vectors, stretches=_array(stretches or ()))
+
+
+def postings(tx: Transaction, terms: Sequence[str], limits: Sequence[int]) -> Table:
+    """Each term's postings, up to its limit."""
+    source = """
+        unnest(%(terms)s::text[], %(limits)s::integer[]) WITH ORDINALITY AS asked (term, most, place), LATERAL (
+            SELECT stretch, passage, count, length FROM postings
+            WHERE user_id = %(user)s AND term = asked.term LIMIT asked.most
+        ) AS postings
+    """
+    return _table(tx, _POSTING, source, terms=list(terms), limits=list(limits))
+
+
+def postings_within(tx: Transaction, terms: Sequence[str], stretches: Collection[int]) -> Table:
+    source = """
+        unnest(%(terms)s::text[]) WITH ORDINALITY AS asked (term, place), unnest(%(stretches)s::bigint[]) AS wanted,
+        LATERAL (
+            SELECT stretch, passage, count, length FROM postings
+            WHERE user_id = %(user)s AND term = asked.term AND stretch = wanted OFFSET 0
+        ) AS postings
+    """
+    return _table(tx, _POSTING, source, terms=list(terms), stretches=_array(stretches))
+
+
+def latest_stretches(tx: Transaction, scope: Scope, limit: int) -> list[int]:
+    """The stretch of each of the latest passages that pass the scope's filters."""
+    source = f"""(
+        SELECT stretch FROM passages WHERE user_id = %(user)s AND said_at IS NOT NULL AND {scope.filters}
+        ORDER BY said_at DESC LIMIT %(limit)s
+    ) AS latest"""
+    found: list[int] = _table(tx, {"stretch": ("i8", "stretch")}, source, **scope.parameters, limit=limit)[
+        "stretch"
+    ].tolist()
+    return found
+
+
+def at_most(tx: Transaction, condition: str, parameters: Mapping[str, object], most: int) -> bool:
+    """Whether no more than so many passages meet a condition from this package."""
+    query = f"SELECT true FROM passages WHERE user_id = %(user)s AND {condition} OFFSET {most:d} LIMIT 1"
+    return not tx.value(query, **parameters)
+
+
+def nearest(
+    tx: Transaction, condition: str, parameters: Mapping[str, object], vector: Vector, limit: int, *, exact: bool
+) -> list[Row]:
+    """The passages closest to a vector among those that meet a condition from this package, best first."""
+    key = None if exact else vector_index.key_if_built(tx)
+    if key is None:
+        whose, distance = "user_id = %(user)s AND vector IS NOT NULL", "vector <#> %(vector)s"
+    else:
+        whose, distance = vector_index.condition(key), f"vector::halfvec({len(vector)}) <#> %(vector)s"
+        tx.run(
+            """
+            SELECT set_config('hnsw.ef_search', %(breadth)s, true), set_config('enable_seqscan', 'off', true),
+                set_config('hnsw.iterative_scan', 'relaxed_order', true)
+            """,
+            breadth=str(min(max(limit, 100), 1000)),
+        )
+    query = f"""
+        SELECT stretch, memory, -distance AS similarity FROM (
+            SELECT user_id, stretch, memory, {distance} AS distance FROM passages
+            WHERE {whose} AND {condition} ORDER BY distance LIMIT {limit:d}
+        ) AS closest
+        WHERE user_id = %(user)s ORDER BY similarity DESC
+    """
+    return tx.rows(query, **parameters, vector=HalfVector(vector))
+
+
+def _table(tx: Transaction, columns: Mapping[str, tuple[str, str]], source: str, **parameters: Any) -> Table:
+    arrays = ", ".join(f'array_send(array_agg({value})) AS "{name}"' for name, (_, value) in columns.items())
+    (row,) = tx.rows(f"SELECT {arrays} FROM {source}", **parameters)
+    values = [_column(row[name], kind) for name, (kind, _) in columns.items()]
+    table = np.empty(len(values[0]), [(name, kind) for name, (kind, _) in columns.items()])
+    for name, column in zip(columns, values, strict=True):
+        table[name] = column
+    return table
+
+
+def _column(sent: bytes | None, kind: str) -> NDArray[Any]:
+    # Postgres sends a header of five integers, then each element after its size.
+    return np.frombuffer((sent or b"")[20:], [("size", ">i4"), ("value", f">{kind}")])["value"]
+
+
+def _array(numbers: Collection[int]) -> str:
+    return "{" + ",".join(map(str, numbers)) + "}"

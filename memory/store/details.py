@@ -1,0 +1,130 @@
+"""What is read only for the few passages that ranked best: their text, and all that can change about them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from gieok.memory.records import Kind, Outcome, Role, Status
+from gieok.memory.store.scope import MEMORY_SHOWS, Scope
+from gieok.memory.store.transaction import Transaction
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    """A passage, with what its episode or document adds. Those of a memory have only its id."""
+
+    number: int
+    start: int
+    end: int
+    episode: str | None
+    memory: str | None
+    document: str | None
+    said_at: datetime
+    session: str | None
+    text: str
+    partial: bool
+    ref: str | None
+    role: Role | None
+    speaker: str | None
+    pinned: bool
+    passing: bool
+    local_only: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learned:
+    """A memory, with how it has been used."""
+
+    id: str
+    kind: Kind
+    text: str
+    said_at: datetime
+    session: str | None
+    status: Status
+    superseded_at: datetime | None
+    superseded_by: str | None
+    outcome: Outcome | None
+    importance: float
+    pinned: bool
+    passing: bool
+    shows: bool  # whether the scope lets it be a hit
+    local_only: bool
+    refs: list[str]
+    used_in_sessions: int
+    touched_at: datetime  # when it was last stored, confirmed or used
+
+
+@dataclass(frozen=True)
+class Link:
+    """The span of an episode that a memory came from."""
+
+    episode: str
+    memory: str
+    start: int
+    end: int
+
+
+def found(tx: Transaction, keys: Sequence[tuple[int, int]]) -> list[Found]:
+    """By stretch and number."""
+    query = """
+        SELECT number, start, "end", episode, memory, document, said_at, session, role, speaker,
+            coalesce(p.text, substr(e.text, start + 1, "end" - start), '') AS text,
+            coalesce(
+                (SELECT true FROM passages WHERE user_id = %(user)s AND document = p.document OFFSET 1 LIMIT 1),
+                (SELECT true FROM passages WHERE user_id = %(user)s AND episode = p.episode OFFSET 1 LIMIT 1),
+                false
+            ) AS partial,
+            coalesce(ref, path) AS ref, coalesce(pinned, false) AS pinned, coalesce(passing, false) AS passing,
+            coalesce(e.local_only, d.local_only, false) AS local_only
+        FROM unnest(%(stretches)s::bigint[], %(numbers)s::bigint[]) AS wanted (its_stretch, its_number)
+        CROSS JOIN LATERAL (
+            SELECT number, start, "end", episode, memory, document, said_at, session, text FROM passages
+            WHERE user_id = %(user)s AND stretch = its_stretch AND number = its_number OFFSET 0
+        ) AS p
+        LEFT JOIN LATERAL (
+            SELECT text, ref, role, speaker, pinned, passing, local_only FROM episodes
+            WHERE user_id = %(user)s AND id = p.episode OFFSET 0
+        ) AS e ON true
+        LEFT JOIN LATERAL (
+            SELECT path, local_only FROM documents
+            WHERE user_id = %(user)s AND id = p.document OFFSET 0
+        ) AS d ON true
+    """
+    return tx.records(Found, query, stretches=[key[0] for key in keys], numbers=[key[1] for key in keys])
+
+
+def links(tx: Transaction, episodes: Collection[str]) -> list[Link]:
+    query = """
+        SELECT episode, memory, start, "end" FROM unnest(%(episodes)s::text[]) AS wanted,
+            LATERAL (SELECT * FROM sources WHERE user_id = %(user)s AND episode = wanted OFFSET 0) AS sources
+        ORDER BY number
+    """
+    return tx.records(Link, query, episodes=list(episodes)) if episodes else []
+
+
+def learned(tx: Transaction, scope: Scope, ids: Collection[str]) -> list[Learned]:
+    """These memories, and all that came after them in their lines of succession."""
+    query = f"""
+        WITH RECURSIVE line (wanted) AS (
+            SELECT unnest(%(ids)s::text[])
+            UNION SELECT (SELECT superseded_by FROM memories WHERE user_id = %(user)s AND id = wanted) FROM line
+        )
+        SELECT id, kind, text, said_at, session, status, superseded_at, superseded_by, outcome, importance, pinned,
+            passing, coalesce({MEMORY_SHOWS}, false) AS shows, refs, local_only, used_in_sessions,
+            greatest(stored_at, used_at) AS touched_at
+        FROM line
+        CROSS JOIN LATERAL (SELECT * FROM memories WHERE user_id = %(user)s AND id = wanted OFFSET 0) AS memories
+        CROSS JOIN LATERAL (
+            SELECT coalesce(array_agg(ref ORDER BY number) FILTER (WHERE ref IS NOT NULL), '{{}}') AS refs,
+                coalesce(bool_or(local_only), false) AS local_only
+            FROM sources, LATERAL (
+                SELECT ref, local_only FROM episodes WHERE user_id = %(user)s AND id = sources.episode OFFSET 0
+            ) AS said
+            WHERE user_id = %(user)s AND memory = wanted
+        ) AS origin
+        CROSS JOIN LATERAL (
+            SELECT count(*) AS used_in_sessions, max(recalled_at) AS used_at FROM recalls
+            WHERE user_id = %(user)s AND item = wanted
+        ) AS used
+    """
+    return tx.records(Learned, query, **scope.parameters, ids=list(ids)) if ids else []

@@ -1,0 +1,161 @@
+"""Passages: the searchable chunks of episodes, memories and documents. Triggers keep their postings and statistics."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum
+from itertools import islice
+from typing import Literal
+
+from pgvector.psycopg.halfvec import HalfVector
+
+from gieok.memory.language.encoder import Vector
+from gieok.memory.store import candidates
+from gieok.memory.store.transaction import Transaction
+
+Table = Literal["episode", "memory", "document"]
+
+_COLUMNS = {
+    "user_id": "text",
+    "stretch": "int8",
+    "said_at": "timestamptz",
+    "position": "int4",
+    "start": "int4",
+    '"end"': "int4",
+    "length": "int4",
+    "generation": "int4",
+    "voice": "int2",
+    "form": "int2",
+    "session": "text",
+    "vector": "bytea",
+    "terms": "text[]",
+    "counts": "int4[]",
+    "text": "text",
+}
+_ROWS_PER_STATEMENT = 500
+_TURNS_PER_STRETCH = 40
+STRETCH_BITS = 20
+
+
+class Voice(IntEnum):
+    """Whose words a passage holds. The numbers are stored."""
+
+    USER = 0
+    ASSISTANT = 1
+    TOOL = 2
+    OTHER = 3
+    MEMORY = 4
+    DOCUMENT = 5
+
+
+class Form(IntEnum):
+    """Whether a passage tells or asks. The numbers are stored."""
+
+    STATEMENT = 0
+    WITH_QUESTION = 1
+    QUESTION = 2
+    QUESTION_TO_MEMORY = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Passage:
+    item: str
+    stretch: int
+    said_at: datetime
+    start: int
+    end: int
+    voice: Voice
+    form: Form
+    counts: Counter[str]
+    length: int
+    vector: Vector | None
+    position: int = 0
+    session: str | None = None
+    text: str | None = None
+
+
+def stretch_of_turn(session: str, position: int) -> int:
+    """The stretches of one session differ only in their last STRETCH_BITS."""
+    return stretch_alone(session) >> STRETCH_BITS << STRETCH_BITS | (position - 1) // _TURNS_PER_STRETCH
+
+
+def stretch_alone(*identity: str) -> int:
+    return int.from_bytes(hashlib.blake2b("\0".join(identity).encode(), digest_size=8).digest()) >> 1
+
+
+def insert(tx: Transaction, table: Table, passages: Iterable[Passage], generation: int) -> None:
+    passages = iter(passages)
+    while batch := list(islice(passages, _ROWS_PER_STATEMENT)):
+        with tx.cursor.copy(f"COPY passages ({', '.join(_COLUMNS)}, {table}) FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types([*_COLUMNS.values(), "text"])
+            for passage in batch:
+                copy.write_row(_row(tx.user_id, passage, generation))
+
+
+def delete(tx: Transaction, table: Table, items: Collection[str]) -> None:
+    query = f"""
+        DELETE FROM passages WHERE ctid = ANY(ARRAY(
+            SELECT found.ctid FROM unnest(%(items)s::text[]) AS item,
+                LATERAL (SELECT ctid FROM passages WHERE user_id = %(user)s AND {table} = item OFFSET 0) AS found
+        ))
+    """
+    # Never prepared: a plan made while the table was empty would read all of it for each item.
+    tx.cursor.execute(query, {"user": tx.user_id, "items": list(items)}, prepare=False)
+
+
+def stretches_of_document(tx: Transaction, document: str) -> set[int]:
+    query = "SELECT stretch FROM passages WHERE user_id = %(user)s AND document = %(document)s"
+    return set(tx.column(query, document=document))
+
+
+def keep_of_document(tx: Transaction, document: str, spans: Mapping[int, tuple[int, int]], added_at: datetime) -> None:
+    """Move these stretches to their new spans, and delete the document's others."""
+    query = """
+        DELETE FROM passages
+        WHERE user_id = %(user)s AND document = %(document)s AND stretch NOT IN (SELECT unnest(%(kept)s::bigint[]))
+    """
+    tx.run(query, document=document, kept=list(spans))
+    query = """
+        UPDATE passages SET start = %(start)s, "end" = %(end)s, said_at = %(added_at)s
+        WHERE user_id = %(user)s AND stretch = %(stretch)s AND (start, said_at) <> (%(start)s, %(added_at)s)
+    """
+    moves = ({"stretch": key, "start": start, "end": end, "added_at": added_at} for key, (start, end) in spans.items())
+    tx.run_many(query, moves)
+
+
+def nearest_memories(tx: Transaction, vector: Vector, limit: int) -> list[tuple[str, float]]:
+    """The closest facts, experiences and rules that are not superseded, each with its cosine."""
+    condition = """
+        memory IS NOT NULL AND (
+            SELECT kind <> 'digest' AND status <> 'superseded' FROM memories WHERE user_id = %(user)s AND id = memory
+        )
+    """
+    few = candidates.at_most(tx, "memory IS NOT NULL", {}, candidates.EXACT_UP_TO)
+    closest: dict[str, float] = {}
+    # A long memory has several passages.
+    for row in candidates.nearest(tx, condition, {}, vector, 2 * limit, exact=few):
+        closest.setdefault(row["memory"], row["similarity"])
+    return list(closest.items())[:limit]
+
+
+def _row(user_id: str, passage: Passage, generation: int) -> tuple[object, ...]:
+    return (
+        user_id,
+        passage.stretch,
+        passage.said_at,
+        passage.position,
+        passage.start,
+        passage.end,
+        passage.length,
+        generation,
+        int(passage.voice),
+        int(passage.form),
+        passage.session,
+        None if passage.vector is None else HalfVector(passage.vector).to_binary(),
+        list(passage.counts),
+        list(passage.counts.values()),
+        passage.text,
+        passage.item,
+    )
