@@ -152,7 +152,9 @@ def _either_ago(match: Match[str]) -> Term:
     return terms.between_ago(count * _number(match[1]), count * _number(match[2]), unit)
 
 
-@rule(rf"\b(?:last|past|previous) (?:{_COUNT} |(few |several |couple (?:of )?))?{_UNIT}\b(?! of\b)")
+@rule(
+    rf"\b(?:last|past|previous) (?:{_COUNT} |(few |several |couple (?:of )?))?{_UNIT}\b(?! of (?:{_MONTH}\b|\d|the|last|my))"
+)
 def _trailing(match: Match[str]) -> Term:
     count = _number(match[1]) if match[1] else 1 if not match[2] else 2 if "couple" in match[2].lower() else 5
     lone = not (match[1] or match[2] or match[3].lower() == "fortnight")

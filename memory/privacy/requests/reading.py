@@ -4,7 +4,9 @@ import re
 from datetime import datetime
 
 from gieok.memory.privacy.requests import english, korean
-from gieok.memory.privacy.requests.request import ForgetRequest, decide
+from gieok.memory.privacy.requests.deciding import decide
+from gieok.memory.privacy.requests.request import ForgetRequest
+from gieok.memory.privacy.requests.spelling import respelt
 from gieok.memory.privacy.requests.words import ENGLISH, KOREAN, plain
 
 # People ask in a few sentences. Anything longer is taken for pasted text.
@@ -19,7 +21,7 @@ def read_forget_request(text: str, now: datetime) -> ForgetRequest | None:
     """`now` is in the user's zone. Of several requests in one message, one is read."""
     if len(text) > MAX_CHARACTERS:
         return None
-    text = plain(text)
+    text = respelt(plain(text))
     if not _may_ask(text):
         return None
     text = _own_words(text)
@@ -28,7 +30,7 @@ def read_forget_request(text: str, now: datetime) -> ForgetRequest | None:
     for words, language in ((KOREAN, korean), (ENGLISH, english)):
         for command in language.commands(text, now):
             if not _is_only_mentioned(command.context) and (request := decide(command, words)):
-                return request
+                return None if _would_take_too_much(request, text) else request
     return None
 
 
@@ -44,4 +46,12 @@ def _own_words(text: str) -> str:
 
 
 def _is_only_mentioned(context: str) -> bool:
-    return any(words.has(name, context) for words in (KOREAN, ENGLISH) for name in ("framing", "withdrawn"))
+    return _has("framing", context) or _has("withdrawn", context)
+
+
+def _would_take_too_much(request: ForgetRequest, text: str) -> bool:
+    return _has("exception", text) or (request.scope == "everything" and _has("limit", text))
+
+
+def _has(name: str, text: str) -> bool:
+    return KOREAN.has(name, text) or ENGLISH.has(name, text)

@@ -20,7 +20,7 @@ def referent(request: ForgetRequest, recent: Sequence[str]) -> str | None:
     noun = request.about
     turns = [plain(turn[:_CHARACTERS]) for turn in recent[-_TURNS:]]
     text = "\n".join(turns)
-    names = _distinct([name for turn in turns for name in _names(turn) if name.lower() != noun.lower()])
+    names = _distinct([name for turn in turns for name in _names(turn, text) if name.lower() != noun.lower()])
     companies = [name for name in names if NAMES.pattern("<organisation_endings>$").search(name)]
     people = [name for name in names if name not in companies and _has_title(name, text)]
     if NAMES.pattern("<person_nouns>").fullmatch(noun):
@@ -35,17 +35,19 @@ def referent(request: ForgetRequest, recent: Sequence[str]) -> str | None:
     return plausible[0] if len(plausible) == 1 and not listed else None
 
 
-def _names(turn: str) -> Iterator[str]:
-    found = _korean_names(turn) if has_hangul(turn) else _english_names(turn)
+def _names(turn: str, text: str) -> Iterator[str]:
+    found = _korean_names(turn) if has_hangul(turn) else _english_names(turn, text)
     return (name for name in found if len(name) > 1 and not NAMES.pattern("<not_names>").fullmatch(name))
 
 
-def _english_names(turn: str) -> Iterator[str]:
+def _english_names(turn: str, text: str) -> Iterator[str]:
     for found in _CAPITALISED.finditer(turn):
         opens = not turn[: found.start()].rstrip(" \"'*-")[-1:].isalnum() and turn[: found.start()][-2:] != ", "
         words = found[0].split()
         if opens and NAMES.pattern("<openers>").fullmatch(words[0]):
             words = words[1:]
+        elif opens and len(words) == 1 and text.count(words[0]) == 1 and not turn.startswith("'s", found.end()):
+            continue  # any word has a capital here
         yield " ".join(word for word in words if not NAMES.pattern("<not_names>").fullmatch(word))
 
 
@@ -66,7 +68,7 @@ def _korean_names(turn: str) -> Iterator[str]:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """ "Acme" and "Acme Corp" are one name, and the shorter finds both."""
+    """Of "Acme" and "Acme Corp", the shorter finds both."""
     unique = list(dict.fromkeys(names))
     return [name for name in unique if not any(name.startswith(f"{other} ") for other in unique)]
 

@@ -19,6 +19,9 @@ class Words:
         """The template, with each <name> standing for any entry of that list."""
         return _compile(self, template)
 
+    def entries(self, name: str) -> list[str]:
+        return _lists(self.name)[name]
+
     def has(self, name: str, text: str) -> bool:
         return self.pattern(rf"(?<!\w)<{name}>(?!\w)" if self.spaced else f"<{name}>").search(text) is not None
 
