@@ -4,7 +4,8 @@ import numpy as np
 
 from gieok.memory.search.pool import Pool
 from gieok.memory.search.question import Question
-from gieok.memory.search.ranking import Ranking, closeness_to_period
+from gieok.memory.search.ranking import Ranking
+from gieok.memory.search.signals import in_period
 from gieok.memory.store.passages import STRETCH_BITS, Form, Voice
 
 _ENOUGH_TERMS = 12
@@ -13,7 +14,7 @@ _ENOUGH_TERMS = 12
 def browse(pool: Pool, question: Question) -> Ranking:
     """The most telling turns of each session of the period in turn, or with no period those of the latest sessions."""
     passages = pool.passages
-    in_period = closeness_to_period(pool, question) == 1
+    during = in_period(pool, question)
     telling = (
         passages["length"].clip(max=_ENOUGH_TERMS) / _ENOUGH_TERMS
         + np.isin(passages["voice"], (Voice.USER, Voice.OTHER, Voice.MEMORY))
@@ -21,7 +22,7 @@ def browse(pool: Pool, question: Question) -> Ranking:
         - 2 * (passages["form"] == Form.QUESTION_TO_MEMORY)
     )
     if question.period:
-        telling[~in_period] = -np.inf
+        telling[~during] = -np.inf
     session = passages["stretch"] >> STRETCH_BITS
     order = np.lexsort((-telling, session))
     _, starts, group = np.unique(session[order], return_index=True, return_inverse=True)
@@ -30,4 +31,4 @@ def browse(pool: Pool, question: Question) -> Ranking:
     latest = np.maximum.reduceat(passages["said_at"][order], starts)
     age[order] = np.unique(-latest, return_inverse=True)[1][group]
     scores = telling - (place / 4 if question.period else place / 8 + age)
-    return Ranking(scores, np.full(len(order), -1), in_period)
+    return Ranking(scores, np.full(len(order), -1), during)

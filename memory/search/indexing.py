@@ -16,9 +16,9 @@ from gieok.memory.language.terms import terms
 from gieok.memory.records import Document, Episode, Kept
 from gieok.memory.search.maintenance import make_room
 from gieok.memory.search.reembed import generation_for_writing
-from gieok.memory.search.wording import form_of, speaker_marks
+from gieok.memory.search.wording import form_of, speaker_marks, traits_of
 from gieok.memory.store import passages
-from gieok.memory.store.passages import Form, Passage, Voice
+from gieok.memory.store.passages import Form, Passage, Trait, Voice
 from gieok.memory.store.transaction import Transaction
 
 Progress = Callable[[int, int], None]  # how many passages are done, and of how many
@@ -32,6 +32,7 @@ class Chunk:
     end: int
     terms: str  # joined by spaces, which takes a tenth of the memory of a list
     form: Form
+    traits: Trait
     vector: Vector | None
 
 
@@ -149,13 +150,20 @@ def _chunks(
         if progress:
             progress(done + len(batch), len(pieces))
         for (_, start, end), text, vector in zip(batch, texts, vectors, strict=True):
-            yield Chunk(start, end, " ".join(terms(text)), form_of(text), vector)
+            yield Chunk(start, end, " ".join(terms(text)), form_of(text), traits_of(text), vector)
 
 
 def _content(chunk: Chunk, more_terms: Sequence[str] = ()) -> dict[str, Any]:
     own = chunk.terms.split()
     counts = Counter([*own, *more_terms])
-    return {"start": chunk.start, "end": chunk.end, "vector": chunk.vector, "counts": counts, "length": len(own)}
+    return {
+        "start": chunk.start,
+        "end": chunk.end,
+        "vector": chunk.vector,
+        "traits": chunk.traits,
+        "counts": counts,
+        "length": len(own),
+    }
 
 
 def _replace(

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gieok.memory.language.encoder import Vector
+from gieok.memory.language.terms import terms as terms_of
 from gieok.memory.search.bm25 import Floats, inverse_frequency, saturation
 from gieok.memory.search.question import Question
+from gieok.memory.search.wording import speaker_of
 from gieok.memory.store import candidates
 from gieok.memory.store.candidates import Statistics, Table
 from gieok.memory.store.scope import Scope
@@ -17,7 +19,8 @@ from gieok.memory.store.transaction import Transaction
 WHOLE_UP_TO = 6000
 
 _MOST_TERMS = 40
-_CONTEXT_WEIGHT = 0.5
+_CONTEXT_SHARE = 0.5
+_VERB_SHARE = 0.5
 _POSTINGS = 30_000
 _NEAREST = 60
 _BEST_MATCHING = 100
@@ -30,7 +33,9 @@ class Pool:
 
     passages: Table
     terms: tuple[str, ...]
-    weights: Floats  # of each term: its IDF, and how much of a word of the question it is
+    shares: Floats  # of each term: how much of a word of the question it is
+    weights: Floats  # the same, times its IDF
+    absent_weight: float  # of the terms that no passage holds
     frequencies: Floats  # of each term: the share of the user's passages that hold it
     counts: Floats  # a column for each term
     named: NDArray[np.bool_]  # the question names its speaker
@@ -49,6 +54,9 @@ def gather(tx: Transaction, question: Question, vector: Vector, unrelated: Vecto
         return None
     frequency = dict(zip([*shares, *question.speakers], statistics.frequencies, strict=True))
     speakers = [mark for mark in question.speakers if frequency[mark]]
+    # Who spoke is a signal of its own. In the text, a speaker's name is mostly the other person's greeting.
+    names = {term for mark in speakers for term in terms_of(speaker_of(mark))}
+    shares = {term: share for term, share in shares.items() if term not in names} or shares
     weight = {term: share * inverse_frequency(frequency[term], statistics.passages) for term, share in shares.items()}
     terms = sorted((term for term in shares if frequency[term]), key=lambda term: -weight[term])[:_MOST_TERMS]
     weights = np.array([weight[term] for term in terms])
@@ -73,7 +81,9 @@ def gather(tx: Transaction, question: Question, vector: Vector, unrelated: Vecto
     return Pool(
         passages=passages,
         terms=tuple(terms),
+        shares=np.array([shares[term] for term in terms]),
         weights=weights,
+        absent_weight=sum(weight[term] for term in shares if not frequency[term]),
         frequencies=np.array([frequency[term] / statistics.passages for term in terms]),
         counts=counts[:, : len(terms)],
         named=counts[:, len(terms) :].any(axis=1),
@@ -89,10 +99,12 @@ def gather(tx: Transaction, question: Question, vector: Vector, unrelated: Vecto
 def _shares(question: Question) -> dict[str, float]:
     """How much each term counts. A long compound has many terms, and is still one word."""
     shares: dict[str, float] = {}
-    for words, weight in ((question.context_words, _CONTEXT_WEIGHT), (question.words, 1.0)):
+    for words, weight in ((question.context_words, _CONTEXT_SHARE), (question.words, 1.0)):
         for word in words:
             for term in word.terms:
-                shares[term] = max(shares.get(term, 0), weight / len(word.terms) ** 0.5)
+                shares[term] = max(
+                    shares.get(term, 0), weight * (_VERB_SHARE if word.verb else 1) / len(word.terms) ** 0.5
+                )
     return shares
 
 

@@ -7,7 +7,8 @@ from gieok.memory.language.cues import asks_about_past
 from gieok.memory.language.periods import Period, read_period, without_period
 from gieok.memory.language.terms import Word, terms, words
 from gieok.memory.search.results import Query
-from gieok.memory.search.wording import WORDING, is_among, possible_speakers
+from gieok.memory.search.wording import WORDING, is_among, possible_speakers, traits_wanted
+from gieok.memory.store.passages import Trait
 from gieok.memory.store.scope import Scope
 
 _ENDS = 600  # characters at each end of a long message, where its question stands
@@ -27,6 +28,8 @@ class Question:
     now: datetime
     browses: bool  # it names no subject, only a time, a filter or the talk itself
     to_memory: bool  # it asks for something that only memory could know
+    to_assistant: bool  # it asks for what the assistant said
+    wants: Trait
     small_talk: bool
 
 
@@ -52,6 +55,8 @@ def read_question(query: Query, now: datetime) -> Question:
         now=now,
         browses=browses,
         to_memory=asks_about_past(asked),
+        to_assistant=WORDING.found("to_assistant", asked),
+        wants=traits_wanted(asked),
         small_talk=small_talk,
     )
 

@@ -13,9 +13,10 @@ from gieok.memory.search.browsing import browse
 from gieok.memory.search.hits import Candidate, Merger
 from gieok.memory.search.pool import Pool, gather
 from gieok.memory.search.question import Question, read_question
-from gieok.memory.search.ranking import Ranking, Rows, rank
+from gieok.memory.search.ranking import Ranking, rank
 from gieok.memory.search.reembed import refuse_mismatch
 from gieok.memory.search.results import Hit, Query, Recall, Why
+from gieok.memory.search.signals import Rows
 from gieok.memory.search.silence import relevant
 from gieok.memory.store import candidates, details, embedder
 from gieok.memory.store.transaction import Transaction

@@ -63,6 +63,7 @@ class Hit:
     passing: bool = False  # it holds, or held, for its session only
     partial: bool = False  # the text is a chunk of something longer
     start: int = 0  # where in it the chunk starts
+    whole: bool = False  # the question asked to see it again, so a long text is given in full
     local_only: bool = False
 
 

@@ -6,7 +6,7 @@ from gieok.memory.language.cues import asks_about_past, is_question
 from gieok.memory.language.phrasebook import Phrasebook
 from gieok.memory.language.sentences import sentences
 from gieok.memory.language.terms import Word, terms
-from gieok.memory.store.passages import Form
+from gieok.memory.store.passages import Form, Trait
 
 WORDING = Phrasebook("gieok.memory.search", "wording.toml")
 
@@ -26,6 +26,18 @@ def form_of(text: str) -> Form:
     if len(terms(" ".join(told))) > 1:
         return Form.WITH_QUESTION
     return Form.QUESTION_TO_MEMORY if asks_about_past(text) else Form.QUESTION
+
+
+def traits_of(text: str) -> Trait:
+    return _traits(text, {"tells_of_self": Trait.SELF, "tells_time": Trait.TIME, "tells_amount": Trait.AMOUNT})
+
+
+def traits_wanted(question: str) -> Trait:
+    return _traits(question, {"asks_when": Trait.TIME, "asks_amount": Trait.AMOUNT})
+
+
+def _traits(text: str, cues: dict[str, Trait]) -> Trait:
+    return Trait(sum(trait for cue, trait in cues.items() if WORDING.found(cue, text)))
 
 
 def is_among(name: str, word: Word) -> bool:

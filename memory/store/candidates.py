@@ -26,6 +26,7 @@ _PASSAGE = {
     "length": ("i4", "length"),
     "voice": ("i2", "voice"),
     "form": ("i2", "form"),
+    "traits": ("i2", "traits"),
     "to_query": ("f4", "coalesce(-(vector <#> %(asked)s), 'NaN')::float4"),
     "to_centre": ("f4", "coalesce(-(vector <#> %(centre)s), 0)::float4"),
 }

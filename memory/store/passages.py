@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from itertools import islice
 from typing import Literal
 
@@ -28,6 +28,7 @@ _COLUMNS = {
     "generation": "int4",
     "voice": "int2",
     "form": "int2",
+    "traits": "int2",
     "session": "text",
     "vector": "bytea",
     "terms": "text[]",
@@ -59,6 +60,14 @@ class Form(IntEnum):
     QUESTION_TO_MEMORY = 3
 
 
+class Trait(IntFlag):
+    """What a passage tells of. The numbers are stored."""
+
+    SELF = 1
+    TIME = 2
+    AMOUNT = 4
+
+
 @dataclass(frozen=True, kw_only=True)
 class Passage:
     item: str
@@ -68,6 +77,7 @@ class Passage:
     end: int
     voice: Voice
     form: Form
+    traits: Trait
     counts: Counter[str]
     length: int
     vector: Vector | None
@@ -152,6 +162,7 @@ def _row(user_id: str, passage: Passage, generation: int) -> tuple[object, ...]:
         generation,
         int(passage.voice),
         int(passage.form),
+        int(passage.traits),
         passage.session,
         None if passage.vector is None else HalfVector(passage.vector).to_binary(),
         list(passage.counts),

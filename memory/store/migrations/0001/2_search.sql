@@ -22,6 +22,7 @@ CREATE TABLE passages (
     generation integer NOT NULL,
     voice smallint NOT NULL,
     form smallint NOT NULL,
+    traits smallint NOT NULL,
     episode text,
     memory text,
     document text,
