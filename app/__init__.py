@@ -1,1 +1,45 @@
 """Gieok: a LangGraph agent whose long-term memory its owner can read, correct and erase."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gieok.api import Memory as Memory
+    from gieok.graph.checkpointer import ScrubbingCheckpointer as ScrubbingCheckpointer
+    from gieok.graph.wiring import build_graph as build_graph
+    from gieok.memory.errors import GieokError as GieokError
+    from gieok.memory.errors import InputError as InputError
+    from gieok.memory.errors import ModelError as ModelError
+    from gieok.memory.errors import NotFoundError as NotFoundError
+    from gieok.memory.errors import OwnershipError as OwnershipError
+    from gieok.memory.errors import SetupError as SetupError
+    from gieok.memory.errors import StoreError as StoreError
+    from gieok.memory.records import Turn as Turn
+    from gieok.user import UserMemory as UserMemory
+
+# Each name is imported on first use, so that `import gieok` and `gieok --help` cost nothing.
+_MODULES = {
+    "Memory": "api",
+    "UserMemory": "user",
+    "Turn": "memory.records",
+    "build_graph": "graph.wiring",
+    "ScrubbingCheckpointer": "graph.checkpointer",
+    "GieokError": "memory.errors",
+    "InputError": "memory.errors",
+    "ModelError": "memory.errors",
+    "NotFoundError": "memory.errors",
+    "OwnershipError": "memory.errors",
+    "SetupError": "memory.errors",
+    "StoreError": "memory.errors",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'gieok' has no attribute {name!r}")
+        return getattr(import_module(f"gieok.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

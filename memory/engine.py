@@ -2,26 +2,30 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from typing import TYPE_CHECKING, Self
 from zoneinfo import ZoneInfo
 
-from gieok.memory.errors import InputError
+from gieok.memory.errors import ErasedMeanwhileError, InputError
 from gieok.memory.language.encoder import Embedder, Encoder
 from gieok.memory.language.text import storable
 from gieok.memory.privacy.detector import Detector
 from gieok.memory.privacy.secrets import Scrubbed, remove_secrets
-from gieok.memory.settings import Settings
+from gieok.memory.settings import DEFAULT_ENCODER, Settings
 from gieok.memory.store import users
 from gieok.memory.store.database import Database
 from gieok.memory.store.transaction import Transaction
 
+if TYPE_CHECKING:
+    from gieok.memory.lifecycle.background import Background
+    from gieok.memory.minds.builtin import BuiltinMind
+    from gieok.memory.minds.protocol import Mind
+    from gieok.memory.privacy.gateway.chat import ChatGateway
+    from gieok.memory.privacy.gateway.embeddings import EmbeddingGateway
+
 Clock = Callable[[], datetime]
-
-
-class ErasedMeanwhileError(Exception):
-    """An erasure ran since this work read its input, so its result may hold erased text."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,44 @@ class Engine:
     clock: Clock
     encoder: Encoder
     detector: Detector
+    chat: "ChatGateway | None" = None
+    embeddings: "EmbeddingGateway | None" = None
+
+    @cached_property
+    def builtin_mind(self) -> "BuiltinMind":
+        from gieok.memory.minds.builtin import BuiltinMind
+
+        # Its classifier was fitted on the default encoder's vectors, whichever one the store uses.
+        return BuiltinMind(self.encoder if self.settings.encoder == DEFAULT_ENCODER else Encoder(DEFAULT_ENCODER))
+
+    @cached_property
+    def background(self) -> "Background":
+        from gieok.memory.lifecycle.background import Background
+
+        return Background(self)
+
+    @property
+    def embedder_name(self) -> str:
+        return (self.embeddings or self.encoder).name
+
+    @property
+    def chats_locally(self) -> bool:
+        return self.chat is None or self.chat.destination.local
+
+    @property
+    def embeds_locally(self) -> bool:
+        return self.embeddings is None or self.embeddings.destination.local
 
     def scrub(self, text: str) -> Scrubbed:
         """The door that all text passes before it is stored, embedded or sent."""
         return remove_secrets(storable(text), self.detector)
+
+
+class Handle:
+    """A `Memory` as the layers below it see it. The engine is no part of the public interface."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
 
 
 @dataclass(frozen=True)
@@ -43,6 +81,8 @@ class Owner:
 
     engine: Engine
     user_id: str
+    profile: users.Profile | None = field(default=None, kw_only=True)  # as it was when `fenced`
+    incognito: bool = field(default=False, kw_only=True)
 
     @property
     def settings(self) -> Settings:
@@ -50,16 +90,32 @@ class Owner:
 
     @property
     def embedder(self) -> Embedder:
-        return self.engine.encoder
+        if self.engine.embeddings is None:
+            return self.engine.encoder
+        from gieok.memory.privacy.gateway.embeddings import MaskedEmbedder
+
+        return MaskedEmbedder(self.engine.embeddings, self)
+
+    @property
+    def mind(self) -> "Mind":
+        if self.engine.chat is None:
+            return self.engine.builtin_mind
+        from gieok.memory.minds.chat import ChatMind
+
+        return ChatMind(self.engine.chat, self)
+
+    def fenced(self) -> Self:
+        """For work that derives from stored text: its writes fail once anything of the user's has been erased."""
+        with self.read() as tx:
+            return replace(self, profile=users.profile(tx))
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self.engine.database.read(self.user_id)
 
     @contextmanager
-    def write(self, *, erasures: int | None = None) -> Iterator[Transaction]:
-        """`erasures` is the count that was read before the text from which this write derives."""
+    def write(self) -> Iterator[Transaction]:
         with self.engine.database.write(self.user_id) as tx:
-            if erasures is not None and users.erasures(tx) != erasures:
+            if self.profile and users.profile(tx).erasures != self.profile.erasures:
                 raise ErasedMeanwhileError
             yield tx
 
@@ -70,8 +126,13 @@ class Owner:
             raise InputError("The clock must return an aware datetime, such as datetime.now(UTC).")
         return now.astimezone(self._zone or now.tzinfo)
 
+    def local(self, moment: datetime) -> datetime:
+        """A naive time is taken to be the user's own."""
+        zone = self.now().tzinfo
+        return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
     @cached_property
     def _zone(self) -> ZoneInfo | None:
-        with self.read() as tx:
-            name = users.zone(tx)
+        profile = self.profile or self.fenced().profile
+        name = profile and profile.zone
         return ZoneInfo(name) if name else self.settings.timezone

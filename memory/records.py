@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 Role = Literal["user", "assistant", "tool", "other"]
 Kind = Literal["episode", "fact", "experience", "rule", "digest", "document"]
@@ -93,6 +93,17 @@ class Source:
     start: int = 0
     end: int = 0
 
+    @classmethod
+    def whole(cls, episode: Episode, memory: str = "") -> Self:
+        return cls(
+            memory=memory,
+            quote=episode.text,
+            said_at=episode.said_at,
+            session=episode.session,
+            episode=episode.id,
+            end=len(episode.text),
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Session:
@@ -103,7 +114,8 @@ class Session:
     pinned: bool
     summary: str
     summarised_through: int
-    consolidated_through: int
+    ended_through: int
+    restarted_after: int
 
 
 @dataclass(frozen=True, kw_only=True)

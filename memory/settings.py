@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from gieok.memory.errors import SetupError
 
+DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
@@ -33,7 +35,8 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
     base_url: str | None = Field(None, validation_alias=AliasChoices("OPENAI_BASE_URL", "OPENAI_API_BASE"))
     model_timeout: PositiveFloat = 120
-    encoder: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    memory_tools: bool = True
+    encoder: str = DEFAULT_ENCODER
 
     mode: Literal["local", "hybrid", "cloud"] = "hybrid"
     allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()

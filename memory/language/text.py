@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from uuid import UUID
 
 from gieok.memory.errors import InputError
 
 MAX_CHARACTERS = 100_000
+MAX_IDENTIFIER = 200
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -22,3 +24,14 @@ def within_limit(text: str) -> str:
             "split it, or store it as a document with `gieok add`."
         )
     return text
+
+
+def identifier(value: object, what: str) -> str:
+    """An id is compared exactly, so one that would need mending is refused instead."""
+    if isinstance(value, UUID) or type(value) is int:
+        return str(value)
+    if not isinstance(value, str) or not value.strip():
+        raise InputError(f"Give a {what}: a string that is not empty.")
+    if len(value) > MAX_IDENTIFIER or "\0" in value or _SURROGATE.search(value):
+        raise InputError(f"Give a {what} of at most {MAX_IDENTIFIER} characters, with no NUL or lone surrogate.")
+    return value

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self
 
 import psycopg
@@ -24,9 +25,11 @@ logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
 class Database:
-    def __init__(self, pool: ConnectionPool[Any], *, may_migrate: bool = True) -> None:
+    def __init__(self, pool: ConnectionPool[Connection[Any]], *, may_migrate: bool = True, home: Path | None = None) -> None:
         self.pool = pool
+        self.home = home  # of the embedded server, if it is that
         with self.connection() as connection:
+            self.location = str(home or f"{connection.info.host}:{connection.info.port}/{connection.info.dbname}")
             if not migrate.is_current(connection):
                 if not may_migrate:
                     raise SetupError("The database's schema is missing or out of date: run `gieok migrate`.")
@@ -37,7 +40,9 @@ class Database:
                 self._halfvec = TypeInfo.fetch(connection, "halfvec")
 
     @classmethod
-    def connect(cls, conninfo: Callable[[], str], *, size: int, may_migrate: bool = True) -> Self:
+    def connect(
+        cls, conninfo: Callable[[], str], *, size: int, may_migrate: bool = True, home: Path | None = None
+    ) -> Self:
         _probe(conninfo())
         pool = ConnectionPool(
             conninfo,
@@ -50,7 +55,7 @@ class Database:
             open=True,
         )
         try:
-            return cls(pool, may_migrate=may_migrate)
+            return cls(pool, may_migrate=may_migrate, home=home)
         except BaseException:
             pool.close()
             raise
@@ -89,6 +94,22 @@ class Database:
         except psycopg.OperationalError as error:
             raise StoreError(f"The database failed ({_first_line(error)}): check that it runs, then retry.") from None
 
+    @contextmanager
+    def in_schema(self) -> Iterator[Connection[Any]]:
+        """For statements that cannot run inside a transaction."""
+        with self.connection() as connection:
+            connection.execute(sql.SQL("SET search_path TO " + self.search_path), prepare=False)
+            try:
+                yield connection
+            finally:
+                if not connection.closed:
+                    connection.execute("RESET search_path")
+
+    @contextmanager
+    def migrating(self) -> Iterator[Connection[Any]]:
+        with self.in_schema() as connection, migrate.migration_lock(connection):
+            yield connection
+
     def _live_connection(self) -> Connection[Any]:
         # The pool's own `check` sleeps between dead connections, and after a restart they are all dead.
         for _ in range(self.pool.max_size):
@@ -99,8 +120,7 @@ class Database:
                 self.pool.putconn(connection)
             else:
                 return connection
-        connection = self.pool.getconn()
-        return connection
+        return self.pool.getconn()
 
     def _enter_schema(self, connection: Connection[Any]) -> None:
         # Per transaction, so that it holds behind a transaction pooler and leaves a host's connections as they were.

@@ -12,7 +12,7 @@ COLUMNS = ", ".join(field.name for field in fields(Episode))
 
 _SELECT = f"SELECT {COLUMNS} FROM episodes WHERE user_id = %(user)s"
 
-Flag = Literal["pinned", "retired", "passing", "finished", "feedback", "mined"]
+Flag = Literal["pinned", "retired", "passing", "finished", "feedback", "retraction", "mined"]
 
 
 def insert(tx: Transaction, episodes: Sequence[Episode]) -> None:
@@ -37,13 +37,10 @@ def session_with_ref(tx: Transaction, refs: Collection[str]) -> str | None:
 
 def of_session(tx: Transaction, session: str, *, after: int = 0, limit: int | None = None) -> list[Episode]:
     """The first episodes beyond a position, on the branch that the user sees."""
-    return tx.records(
-        Episode,
-        f"{_SELECT} AND session = %(session)s AND position > %(after)s AND NOT retired ORDER BY position LIMIT %(limit)s",
-        session=session,
-        after=after,
-        limit=limit,
-    )
+    query = f"""
+        {_SELECT} AND session = %(session)s AND position > %(after)s AND NOT retired ORDER BY position LIMIT %(limit)s
+    """
+    return tx.records(Episode, query, session=session, after=after, limit=limit)
 
 
 def before(tx: Transaction, episode: Episode, limit: int) -> list[Episode]:
@@ -62,6 +59,26 @@ def finished_after(tx: Transaction, session: str, position: int) -> list[Episode
 def with_feedback(tx: Transaction, limit: int) -> list[Episode]:
     query = f"{_SELECT} AND feedback AND NOT retired ORDER BY said_at DESC LIMIT %(limit)s"
     return tx.records(Episode, query, limit=limit)[::-1]
+
+
+def retractions_since(tx: Transaction, episode: Episode) -> list[str]:
+    query = """
+        SELECT id FROM episodes WHERE user_id = %(user)s AND retraction AND NOT retired AND said_at >= %(at)s
+        AND (said_at > %(at)s OR session = %(session)s AND position > %(position)s)
+    """
+    return tx.column(query, at=episode.said_at, session=episode.session, position=episode.position)
+
+
+def finish(tx: Transaction, session: str, refs: Collection[str]) -> None:
+    query = """
+        UPDATE episodes SET finished = true
+        WHERE user_id = %(user)s AND ref = ANY(%(refs)s) AND session = %(session)s AND NOT finished
+    """
+    tx.run(query, session=session, refs=list(refs))
+
+
+def release_refs(tx: Transaction, ids: Collection[str]) -> None:
+    tx.run("UPDATE episodes SET ref = NULL WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids))
 
 
 def flag(tx: Transaction, ids: Collection[str], name: Flag, value: bool = True) -> None:

@@ -51,7 +51,9 @@ def search_path(connection: Connection[Any]) -> str:
     installed = "FROM pg_extension WHERE extname = 'vector'"
     version = _value(connection, f"SELECT extversion {installed}")
     if tuple(map(int, version.split(".")[:2])) < _OLDEST_PGVECTOR:
-        raise SetupError(f"pgvector {version} is too old: install 0.8 or later, then run ALTER EXTENSION vector UPDATE.")
+        raise SetupError(
+            f"pgvector {version} is too old: install 0.8 or later, then run ALTER EXTENSION vector UPDATE."
+        )
     return f"{SCHEMA}, {_value(connection, f'SELECT extnamespace::regnamespace::text {installed}')}"
 
 

@@ -1,8 +1,15 @@
 """Users: their lock, their erasure count and their time zone."""
 
 import secrets
+from dataclasses import dataclass
 
 from gieok.memory.store.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Profile:
+    zone: str | None = None
+    erasures: int = 0
 
 
 def lock(tx: Transaction) -> None:
@@ -16,13 +23,9 @@ def lock(tx: Transaction) -> None:
     )
 
 
-def erasures(tx: Transaction) -> int:
-    return int(tx.value("SELECT erasures FROM users WHERE user_id = %(user)s") or 0)
-
-
-def zone(tx: Transaction) -> str | None:
-    name: str | None = tx.value("SELECT zone FROM users WHERE user_id = %(user)s")
-    return name
+def profile(tx: Transaction) -> Profile:
+    found = tx.records(Profile, "SELECT zone, erasures FROM users WHERE user_id = %(user)s")
+    return found[0] if found else Profile()
 
 
 def set_zone(tx: Transaction, name: str | None) -> None:

@@ -15,7 +15,9 @@ CREATE TABLE sessions (
     pinned boolean NOT NULL DEFAULT false,
     summary text NOT NULL DEFAULT '',
     summarised_through integer NOT NULL DEFAULT 0,
-    consolidated_through integer NOT NULL DEFAULT 0,
+    -- The length at its last explicit end, and when its thread last began without a checkpoint.
+    ended_through integer NOT NULL DEFAULT 0,
+    restarted_after integer NOT NULL DEFAULT 0,
     PRIMARY KEY (user_id, id)
 );
 CREATE INDEX sessions_by_activity ON sessions (user_id, active_at);
@@ -50,6 +52,8 @@ CREATE TABLE episodes (
     finished boolean NOT NULL DEFAULT false,
     -- It told the assistant how to answer for the moment; the same in other sessions suggests a rule.
     feedback boolean NOT NULL DEFAULT false,
+    -- It took something back, so it is read again when an older message is mined late.
+    retraction boolean NOT NULL DEFAULT false,
     mined boolean NOT NULL DEFAULT false,
     PRIMARY KEY (user_id, id),
     UNIQUE (user_id, session, position),
@@ -59,6 +63,7 @@ CREATE TABLE episodes (
 CREATE INDEX episodes_by_date ON episodes (user_id, said_at);
 CREATE INDEX episodes_that_expire ON episodes (user_id, stored_at) WHERE NOT (imported OR pinned);
 CREATE INDEX episodes_with_feedback ON episodes (user_id, said_at) WHERE feedback;
+CREATE INDEX episodes_with_retractions ON episodes (user_id, said_at) WHERE retraction;
 
 -- Keyed hashes of the refs of erased messages, so that an import or a host graph cannot bring them back.
 CREATE TABLE tombstones (

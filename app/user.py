@@ -1,0 +1,143 @@
+"""One user's memory. Every method only delegates to the engine."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from gieok.memory import browse, dates, status
+from gieok.memory.conversation.record import record
+from gieok.memory.engine import Engine, Owner
+from gieok.memory.language.text import identifier, within_limit
+from gieok.memory.lifecycle import curate
+from gieok.memory.lifecycle.account import Account, account_for
+from gieok.memory.lifecycle.consolidate import Consolidation, end_session
+from gieok.memory.privacy import masking, words
+from gieok.memory.records import Document, Episode, Kept, Kind, Outcome, Turn
+from gieok.memory.search import lookup
+from gieok.memory.search.results import Query, Recall
+from gieok.memory.store.disclosures import Disclosure
+from gieok.memory.store.sessions import SessionOverview
+
+
+class UserMemory:
+    def __init__(self, engine: Engine, user_id: str) -> None:
+        """Use `memory.user(user_id)`."""
+        self.id = user_id
+        self._engine = engine
+
+    @property
+    def _owner(self) -> Owner:
+        return Owner(self._engine, self.id)
+
+    def record(self, session: str, turns: Iterable[Turn], *, learn: bool = False) -> list[Episode]:
+        """Store turns, and return those that were new. With `learn`, a sweep or `end_session` mines them for facts."""
+        stored = record(self._owner, session, turns, learn=learn)
+        if learn:
+            self._engine.background.start()
+        return stored
+
+    def end_session(self, session: str) -> Consolidation:
+        return end_session(self._owner.fenced(), identifier(session, "session id"))
+
+    def remember(
+        self,
+        text: str,
+        kind: Kind = "fact",
+        *,
+        outcome: Outcome | None = None,
+        scope: str | None = None,
+        pin: bool = True,
+    ) -> Kept:
+        """Keep a fact, experience or rule in the user's own words. It calls no chat model."""
+        return curate.remember(self._owner, text, kind, outcome=outcome, scope=scope, pin=pin)
+
+    def recall(
+        self,
+        text: str,
+        k: int = 10,
+        *,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        kind: Kind | Sequence[Kind] = (),
+        topic: str | None = None,
+        session: str | None = None,
+        min_similarity: float | None = None,
+        recent: Sequence[str] = (),
+        use: bool = True,
+    ) -> Recall:
+        """`since` and `until` are inclusive local dates. With `use=False`, the hits' lifetimes do not start again."""
+        owner = self._owner
+        query = Query(
+            text=text,
+            k=k,
+            period=dates.period_between(owner, since, until),
+            kinds=(kind,) if isinstance(kind, str) else tuple(kind),
+            topic=topic,
+            session=None if session is None else identifier(session, "session id"),
+            min_similarity=min_similarity,
+            recent=tuple(recent),
+        )
+        return lookup.look_up(owner, query, use=use)
+
+    def memories(
+        self,
+        *,
+        kind: Kind | None = None,
+        topic: str | None = None,
+        session: str | None = None,
+        history: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Kept]:
+        """Newest first. `session` adds that session's passing memories, and `history` the superseded ones."""
+        return browse.list_memories(self._owner, kind, topic, session, history, browse.Page(limit, offset))
+
+    def sessions(self, *, limit: int | None = None, offset: int = 0) -> list[SessionOverview]:
+        return browse.list_sessions(self._owner, browse.Page(limit, offset))
+
+    def transcript(self, session: str) -> list[Episode]:
+        return browse.transcript(self._owner, identifier(session, "session id"))
+
+    def show(self, id: str) -> Episode | Kept | Document:
+        """A whole message, memory or document."""
+        return lookup.fetch(self._owner, identifier(id, "id"))
+
+    def why(self, id: str) -> Account:
+        return account_for(self._owner, identifier(id, "id"))
+
+    def correct(self, id: str, text: str) -> Kept:
+        """Returns the new memory; the old one stays in its history."""
+        return curate.correct(self._owner, identifier(id, "id"), text)
+
+    def confirm(self, id: str) -> Kept:
+        return curate.confirm(self._owner, identifier(id, "id"))
+
+    def pin(self, id: str, pinned: bool = True) -> None:
+        """Keep a memory, a message or a whole session from expiring."""
+        curate.pin(self._owner, identifier(id, "id"), pinned)
+
+    def mask(self, text: str) -> masking.Masked:
+        """Show a text as a model would see it. It stores nothing."""
+        return masking.preview(self._owner, within_limit(text))
+
+    def hide(self, word: str) -> None:
+        words.list_word(self._owner, word, hidden=True)
+
+    def allow(self, word: str) -> None:
+        words.list_word(self._owner, word, hidden=False)
+
+    def unlist(self, word: str) -> None:
+        words.unlist_word(self._owner, word)
+
+    def words(self) -> dict[str, bool]:
+        """Each listed word, and whether it is hidden rather than allowed."""
+        return words.listed(self._owner)
+
+    def disclosures(self, *, limit: int | None = None, offset: int = 0) -> list[Disclosure]:
+        return browse.list_disclosures(self._owner, browse.Page(limit, offset))
+
+    def set_timezone(self, name: str | None) -> None:
+        """An IANA name such as "Asia/Seoul", or None for the default."""
+        dates.set_zone(self._owner, name)
+
+    def status(self) -> status.Status:
+        return status.status_of(self._owner)

@@ -1,0 +1,129 @@
+"""The graph's own checkpointer: it checks a thread's owner before loading it, and keeps incognito runs off the disk."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+)
+
+from gieok.graph.asynchrony import in_thread
+from gieok.graph.checkpointer import ScrubbingCheckpointer, Writes
+from gieok.graph.saver import FENCE, PooledSaver, set_up_tables
+from gieok.memory.conversation.threads import claim
+from gieok.memory.engine import Handle, Owner
+from gieok.memory.language.text import MAX_CHARACTERS
+from gieok.nodes.run import Agent, Run
+
+# Where LangGraph puts a run's context. It is absent when a trusted caller only reads the state.
+_RUNTIME = "__pregel_runtime"
+_OFF_RECORD = "__gieok_off_record"
+
+
+@dataclass
+class _Aside:
+    """The latest checkpoint of an incognito conversation."""
+
+    erasures: int
+    latest: CheckpointTuple | None = None
+    used_at: float = field(default_factory=time.monotonic)
+
+
+class GuardedCheckpointer(ScrubbingCheckpointer):
+    def __init__(self, agent: Agent, inner: BaseCheckpointSaver[Any] | None = None) -> None:
+        if inner is None:
+            set_up_tables(agent.engine.database, may_migrate=agent.engine.settings.auto_migrate)
+        super().__init__(Handle(agent.engine), inner or PooledSaver(agent.engine.database))
+        self._agent = agent
+        self._asides: dict[tuple[str, str], _Aside] = {}
+        self._lock = threading.Lock()
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        aside = self._admit(config)
+        return aside.latest if aside else self.inner.get_tuple(config)
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        aside = await in_thread(self._admit, config)
+        return aside.latest if aside else await self.inner.aget_tuple(config)
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return self._put_aside(config, checkpoint, metadata) or super().put(config, checkpoint, metadata, new_versions)
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return self._put_aside(config, checkpoint, metadata) or await super().aput(
+            config, checkpoint, metadata, new_versions
+        )
+
+    def put_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
+        if _OFF_RECORD not in config["configurable"]:
+            super().put_writes(config, writes, task_id, task_path)
+
+    async def aput_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
+        if _OFF_RECORD not in config["configurable"]:
+            await super().aput_writes(config, writes, task_id, task_path)
+
+    def _admit(self, config: RunnableConfig) -> _Aside | None:
+        """Marks the run's config, which LangGraph then passes to each of its writes."""
+        configurable = config["configurable"]
+        if _RUNTIME not in configurable or FENCE in configurable:
+            aside: _Aside | None = configurable.get(_OFF_RECORD)
+            return aside
+        run = Run(self._agent, config, configurable[_RUNTIME].context)
+        owner = Owner(self._engine, run.user_id, incognito=run.incognito).fenced()
+        key, erasures = (owner.user_id, run.thread or ""), owner.profile.erasures if owner.profile else 0
+        claim(owner, key[1], hosted=self._agent.foreign_checkpoints)
+        configurable[FENCE] = (owner.user_id, erasures)
+        with self._lock:
+            idle_since = time.monotonic() - 60 * self._engine.settings.idle_minutes
+            for stale in [name for name, other in self._asides.items() if other.used_at < idle_since]:
+                del self._asides[stale]
+            aside = self._asides.pop(key, None)
+            if not owner.incognito:
+                return None
+            latest = aside.latest if aside and aside.erasures == erasures else None
+            aside = configurable[_OFF_RECORD] = self._asides[key] = _Aside(erasures, latest)
+            return aside
+
+    def _put_aside(
+        self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata
+    ) -> RunnableConfig | None:
+        configurable = config["configurable"]
+        if (aside := configurable.get(_OFF_RECORD)) is None:
+            return None
+        saved: RunnableConfig = {
+            "configurable": {
+                "thread_id": configurable["thread_id"],
+                "checkpoint_ns": "",
+                "checkpoint_id": checkpoint["id"],
+            }
+        }
+        ended = checkpoint["channel_values"].get("turn", {}).get("ending") and metadata.get("source") == "loop"
+        aside.latest = None if ended else CheckpointTuple(saved, checkpoint, metadata, None, [])
+        return saved
+
+    def _scrub(self, text: str) -> str:
+        # `receive` refuses a message over the limit, so only its being too long is worth keeping.
+        return (
+            super()._scrub(text)
+            if len(text) <= MAX_CHARACTERS
+            else super()._scrub(text[:MAX_CHARACTERS]).ljust(MAX_CHARACTERS + 1)
+        )

@@ -1,0 +1,111 @@
+"""The state graph."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.runtime import get_runtime
+
+from gieok.graph.asynchrony import in_thread
+from gieok.graph.guard import GuardedCheckpointer
+from gieok.graph.tools import reading_tools
+from gieok.memory.engine import Handle
+from gieok.nodes.consolidate import consolidate
+from gieok.nodes.extract import extract
+from gieok.nodes.generate import generate
+from gieok.nodes.mask_pii import mask_pii
+from gieok.nodes.observe import observe
+from gieok.nodes.receive import receive
+from gieok.nodes.reconcile import reconcile
+from gieok.nodes.retrieve import retrieve
+from gieok.nodes.run import Agent, FindUser, Run, user_in_context
+from gieok.nodes.state import Context, Data, Input, Output, State
+
+Graph = CompiledStateGraph[State, Any, Any, Any]
+Node = Callable[[State, Run], Data]
+
+
+def build_graph(
+    memory: Handle,
+    *,
+    system_prompt: str = "",
+    tools: Sequence[BaseTool | Callable[..., Any]] = (),
+    checkpointer: BaseCheckpointSaver[Any] | Literal[False] | None = None,
+    find_user: FindUser = user_in_context,
+) -> Graph:
+    """The agent. Its checkpoints go to the memory's own database, unless `checkpointer` is another or False.
+
+    `find_user(config, context)` says whose memory a run uses.
+    """
+    agent = Agent(
+        engine=memory._engine,
+        find_user=find_user,
+        system_prompt=system_prompt,
+        tools=tuple(tools),
+        foreign_checkpoints=bool(checkpointer),
+    )
+    guarded = None if checkpointer is False else GuardedCheckpointer(agent, checkpointer)
+    return _wire(agent).compile(guarded, name="gieok")
+
+
+def _wire(agent: Agent) -> StateGraph[State, Any, Any, Any]:
+    readers = reading_tools(
+        lambda runtime: (
+            Run(agent, runtime.config, runtime.context).owner(runtime.state),
+            runtime.state["turn"]["session"],
+        )
+    )
+    if agent.engine.settings.memory_tools:
+        agent = replace(agent, memory_tools=[convert_to_openai_tool(reader) for reader in readers])
+    builder = StateGraph(State, Context, input_schema=Input, output_schema=Output)
+    for node in (receive, retrieve, mask_pii, generate, observe, extract, reconcile, consolidate):
+        builder.add_node(node.__name__, _bound(node, agent))
+    builder.add_node("tools", ToolNode([*readers, *agent.tools], handle_tool_errors=_tool_error))
+
+    builder.add_edge(START, "receive")
+    routes: dict[Any, str] = {"retrieve": "retrieve", "consolidate": "consolidate", "done": END}
+    builder.add_conditional_edges("receive", _route, routes)
+    builder.add_edge("retrieve", "mask_pii")
+    builder.add_edge("mask_pii", "generate")
+    builder.add_conditional_edges("generate", _after_reply, ["tools", "extract"])
+    builder.add_edge("tools", "observe")
+    builder.add_edge("observe", "mask_pii")
+    builder.add_edge("extract", "reconcile")
+    builder.add_conditional_edges("reconcile", _after_turn, ["consolidate", END])
+    builder.add_edge("consolidate", END)
+    return builder
+
+
+def _bound(node: Node, agent: Agent) -> RunnableLambda[State, Data]:
+    def call(state: State, config: RunnableConfig) -> Data:
+        return node(state, Run(agent, config, get_runtime().context))
+
+    async def acall(state: State, config: RunnableConfig) -> Data:
+        return await in_thread(call, state, config)
+
+    return RunnableLambda(call, acall, name=node.__name__)
+
+
+def _route(state: State) -> str:
+    return state["turn"]["route"]
+
+
+def _after_reply(state: State) -> str:
+    reply = state["messages"][-1]
+    return "tools" if isinstance(reply, AIMessage) and reply.tool_calls else "extract"
+
+
+def _after_turn(state: State) -> str:
+    return "consolidate" if state["turn"]["ending"] else END
+
+
+def _tool_error(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"

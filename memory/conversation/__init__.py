@@ -1,0 +1,1 @@
+"""A session's messages: storing them, following edits, and building the prompt from them."""

@@ -1,0 +1,103 @@
+"""Keeping a session in step with a thread's messages, which can be edited, regenerated or sent again."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from gieok.memory.conversation.record import append, cleaned, make_ready
+from gieok.memory.engine import Owner
+from gieok.memory.language.text import MAX_CHARACTERS
+from gieok.memory.lifecycle.jobs import LEASE, idle_time
+from gieok.memory.lifecycle.retire import retire
+from gieok.memory.records import Episode, Turn
+from gieok.memory.store import episodes, sessions, work
+from gieok.memory.store.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Alignment:
+    new: Sequence[Turn]
+    edited: Sequence[Episode]
+    revived: Sequence[Episode]
+    shared_through: int | None  # the last position that the thread and the session have in common
+
+
+def follow(
+    owner: Owner, session: str, turns: Sequence[Turn], *, forked: bool, in_turn: bool = False, local_only: bool = False
+) -> None:
+    """Store the turns that are new, and retire those that the thread has left behind.
+
+    `forked` says that the run began at a checkpoint that the caller chose. With `in_turn`, the turns are the
+    current round trip alone, and what else has arrived meanwhile belongs to another run, not to another branch.
+    """
+    now = owner.now()
+    refs = [turn.ref for turn in turns if turn.ref]
+    with owner.read() as tx:
+        known = episodes.with_refs(tx, session, refs)
+        aligned = _align(owner, turns, known, episodes.erased_refs(tx, session, set(refs) - known.keys()))
+        new = _unless_stored(tx, session, aligned)
+    ready = make_ready(owner, session, new, local_only=local_only)
+    with owner.write() as tx:
+        abandoned = (
+            [] if in_turn and not forked else _abandoned(tx, session, aligned, refs, forked=forked and not in_turn)
+        )
+        retire(tx, session, [*aligned.edited, *abandoned])
+        if aligned.edited:
+            episodes.release_refs(tx, [episode.id for episode in aligned.edited])
+        if aligned.revived:
+            episodes.flag(tx, [episode.id for episode in aligned.revived], "retired", False)
+        if aligned.shared_through is None and not (forked or in_turn):
+            sessions.mark_restarted(tx, session)
+        _make_due(tx, owner, session, [*aligned.revived, *append(tx, ready, unless_erased=False)], now)
+
+
+def _align(owner: Owner, turns: Sequence[Turn], known: Mapping[str, Episode], erased: Collection[str]) -> Alignment:
+    """Read back from the end, as far as the last message that the store has already seen as it is."""
+    new: list[Turn] = []
+    edited: list[Episode] = []
+    for turn in reversed(turns):
+        stored = known.get(turn.ref or "")
+        if turn.ref in erased or (stored and stored.redacted):
+            break
+        clean = cleaned(owner, Turn(turn.role, turn.text[:MAX_CHARACTERS], speaker=turn.speaker, ref=turn.ref))
+        if stored and stored.text == clean.text:
+            break
+        new.append(clean)
+        edited += [stored] if stored else []
+    unchanged = [episode for episode in known.values() if episode not in edited]
+    shared = [episode.position for episode in unchanged if not episode.retired]
+    shared += [min(episode.position for episode in edited) - 1] if edited else []
+    return Alignment(
+        new[::-1], edited, [episode for episode in unchanged if episode.retired], max(shared, default=None)
+    )
+
+
+def _unless_stored(tx: Transaction, session: str, aligned: Alignment) -> Sequence[Turn]:
+    """A host without a checkpointer sends its whole history each time under fresh ids, so go by the words."""
+    history = max((index for index, turn in enumerate(aligned.new[:-1], 1) if turn.role == "assistant"), default=0)
+    if not history or aligned.shared_through is not None:
+        return aligned.new
+    stored = {(episode.role, episode.text) for episode in episodes.of_session(tx, session)}
+    seen = [index for index, turn in enumerate(aligned.new[:history], 1) if (turn.role, turn.text) in stored]
+    return aligned.new[max(seen, default=0) :]
+
+
+def _abandoned(
+    tx: Transaction, session: str, aligned: Alignment, refs: Collection[str], *, forked: bool
+) -> list[Episode]:
+    after = aligned.shared_through
+    # With nothing in common, either the first message was edited or the checkpoint is gone.
+    if after is None and forked and (stored := sessions.get(tx, session)):
+        after = stored.restarted_after
+    return (
+        []
+        if after is None
+        else [later for later in episodes.finished_after(tx, session, after) if later.ref not in refs]
+    )
+
+
+def _make_due(tx: Transaction, owner: Owner, session: str, arrived: Sequence[Episode], now: datetime) -> None:
+    if said := [episode.id for episode in arrived if episode.role == "user"]:
+        # The turn mines them itself; the sweep does only if the turn never gets that far.
+        work.schedule(tx, "extract", said, now + LEASE)
+        work.schedule(tx, "consolidate", [session], now + idle_time(owner))

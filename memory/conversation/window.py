@@ -1,0 +1,92 @@
+"""The part of a session that the model sees word for word: all that the summary does not cover yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+
+from gieok.memory.conversation.messages import answers_every_call, is_ours, rebuilt, split_round_trips, turns_of
+from gieok.memory.engine import Owner
+from gieok.memory.lifecycle.summarise import fold, round_trips
+from gieok.memory.records import Episode
+from gieok.memory.store import episodes, sessions
+
+# Beyond this many windows of backlog, the summary is not waited for.
+_LONGEST_BACKLOG = 6
+
+
+@dataclass(frozen=True)
+class Window:
+    summary: str = ""
+    summarised_through: int = 0
+    episodes: Sequence[Episode] = ()
+
+
+def load_window(owner: Owner, session_id: str) -> Window:
+    window = _stored(owner, session_id)
+    if len(round_trips(window.episodes)) <= _LONGEST_BACKLOG * owner.settings.window or owner.incognito:
+        return window
+    # A long recorded session, or a model that keeps failing: the built-in mind catches up without a model call.
+    fold(owner, session_id, owner.engine.builtin_mind)
+    return _stored(owner, session_id)
+
+
+def shown_messages(owner: Owner, window: Window, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """The episodes are the truth. Where the thread's messages agree, they serve, for their tool calls and images."""
+    *earlier, current = split_round_trips([message for message in messages if not isinstance(message, SystemMessage)])
+    if owner.incognito:
+        return [message for trip in earlier if answers_every_call(trip) for message in _without_ours(trip)] + current
+    by_opening = {trip[0].id: trip for trip in earlier}
+    shown: list[BaseMessage] = []
+    current_refs = {message.id for message in current}
+    stored_trips = round_trips([episode for episode in window.episodes if episode.ref not in current_refs])
+    for stored in stored_trips:
+        allowed = [episode for episode in stored if owner.engine.chats_locally or not episode.local_only]
+        trip = by_opening.get(stored[0].ref)
+        shown += _without_ours(trip) if trip and _agrees(trip, allowed) else rebuilt(allowed)
+    return shown + current
+
+
+def covered_messages(owner: Owner, session_id: str, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """Those that a checkpoint no longer needs, since the summary covers them."""
+    trips = split_round_trips([message for message in messages if not isinstance(message, SystemMessage)])
+    oldest = trips[: -owner.settings.window]
+    if not oldest:
+        return []
+    with owner.read() as tx:
+        session = sessions.get(tx, session_id)
+        stored = episodes.with_refs(tx, session_id, [trip[0].id or "" for trip in oldest])
+    uncovered = {ref for ref, episode in stored.items() if session and episode.position > session.summarised_through}
+    return [message for trip in oldest if trip[0].id not in uncovered for message in trip]
+
+
+def has_local_only(owner: Owner, session_id: str) -> bool:
+    return any(episode.local_only for episode in _stored(owner, session_id).episodes)
+
+
+def _stored(owner: Owner, session_id: str) -> Window:
+    with owner.read() as tx:
+        session = sessions.get(tx, session_id)
+        if session is None:
+            return Window()
+        through = session.summarised_through
+        return Window(session.summary, through, episodes.of_session(tx, session_id, after=through))
+
+
+def _agrees(trip: Sequence[BaseMessage], stored: Sequence[Episode]) -> bool:
+    refs = [turn.ref for turn in turns_of(trip)]
+    whole = not any(episode.redacted for episode in stored)
+    return whole and refs == [episode.ref for episode in stored] and answers_every_call(trip)
+
+
+def _without_ours(trip: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """Earlier look-ups in the store are left out: what they found may since have been corrected or erased."""
+    ours = {message.tool_call_id for message in trip if isinstance(message, ToolMessage) and is_ours(message)}
+    kept: list[BaseMessage] = []
+    for message in (message for message in trip if not is_ours(message)):
+        if isinstance(message, AIMessage) and any(call["id"] in ours for call in message.tool_calls):
+            calls = [call for call in message.tool_calls if call["id"] not in ours]
+            kept += [AIMessage(message.text, tool_calls=calls)] if calls or message.text else []
+        else:
+            kept.append(message)
+    return kept

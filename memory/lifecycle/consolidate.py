@@ -1,0 +1,97 @@
+"""The end of a session: merge, settle conflicts and activate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from gieok.memory.engine import Owner
+from gieok.memory.errors import ModelError
+from gieok.memory.lifecycle.decisions import winner
+from gieok.memory.lifecycle.habits import suggest_rules
+from gieok.memory.lifecycle.jobs import note_failure
+from gieok.memory.lifecycle.learn import learn
+from gieok.memory.records import Kept
+from gieok.memory.store import memories, sessions, work
+from gieok.memory.store.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class Consolidation:
+    activated: int = 0
+    merged: int = 0
+    settled: int = 0
+    dropped: int = 0
+    suggested: tuple[Kept, ...] = ()
+    error: str | None = None  # why some of it is still due
+
+
+def end_session(owner: Owner, session: str) -> Consolidation:
+    """An explicit end, which first mines what is still unmined."""
+    with owner.read() as tx:
+        unmined = work.unmined(tx, session)
+    error = None
+    try:
+        for episode in unmined:
+            learn(owner, episode)
+    except ModelError as failure:
+        # The user is waiting to leave, so the rest is left to the sweep.
+        error = str(failure)
+    done = consolidate(owner, session, explicit=True)
+    return replace(done, error=done.error or error)
+
+
+def consolidate(owner: Owner, session: str, *, explicit: bool) -> Consolidation:
+    now = owner.now()
+    suggested: Sequence[Kept] = ()
+    error = None
+    try:
+        suggested = suggest_rules(owner, session)
+    except ModelError as failure:
+        error = str(failure)
+        note_failure(owner, "consolidate", session, error)
+    with owner.write() as tx:
+        unsettled = memories.unsettled(tx, session)
+        passing = [memory.id for memory in unsettled if memory.passing and explicit]
+        memories.delete(tx, passing)
+        candidates = [memory for memory in unsettled if not memory.passing and not awaits_approval(memory)]
+        for memory in candidates:
+            memories.save(tx, replace(memory, status="active"))
+        merged, settled = _merge(tx, candidates), _settle(tx, now)
+        if explicit:
+            sessions.mark_ended(tx, session)
+        if error is None:
+            work.finish(tx, "consolidate", [session])
+    return Consolidation(len(candidates), merged, settled, len(passing), tuple(suggested), error)
+
+
+def awaits_approval(memory: Kept) -> bool:
+    return memory.kind == "rule" and memory.status == "candidate"
+
+
+def _merge(tx: Transaction, candidates: Sequence[Kept]) -> int:
+    firsts: dict[tuple[str, str, str | None], Kept] = {}
+    twins = memories.twins(tx, candidates)
+    for twin in twins:
+        key = (twin.kind, twin.text.lower(), twin.outcome)
+        if (first := firsts.setdefault(key, twin)) is not twin:
+            firsts[key] = replace(
+                first,
+                confirmed_at=max(first.confirmed_at, twin.confirmed_at),
+                stored_at=max(first.stored_at, twin.stored_at),
+                status="active",
+                origin="stated" if "stated" in (first.origin, twin.origin) else "inferred",
+                pinned=first.pinned or twin.pinned,
+            )
+            memories.save(tx, firsts[key])
+            memories.merge(tx, twin.id, into=first.id)
+    return len(twins) - len(firsts)
+
+
+def _settle(tx: Transaction, now: datetime) -> int:
+    losers: set[str] = set()
+    for pair in memories.conflicts(tx):
+        if (won := winner(*pair)) and not losers & {memory.id for memory in pair}:
+            lost = next(memory for memory in pair if memory is not won)
+            memories.supersede(tx, [lost.id], now, by=won.id)
+            losers.add(lost.id)
+    return len(losers)

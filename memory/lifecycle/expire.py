@@ -1,0 +1,113 @@
+"""Letting go of what has gone unused. Old episodes fold into their month's digest first."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import takewhile
+
+from gieok.memory.engine import Owner
+from gieok.memory.lifecycle.jobs import retried_on_failure
+from gieok.memory.lifecycle.lifetimes import lifetime
+from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source, new_id
+from gieok.memory.search.indexing import index_memories, prepare
+from gieok.memory.store import checkpoints, episodes, expiry, memories, sessions, work
+from gieok.memory.store.transaction import Transaction
+
+_EPISODES_PER_CALL = 30
+_FALLBACK_LENGTH = 200
+
+
+def expiring(owner: Owner, by: datetime) -> dict[str, int]:
+    """How many of each kind will have expired by then, unless they are used or pinned first."""
+    with owner.read() as tx:
+        counts: Counter[str] = Counter(memory.kind for memory in _expired_memories(tx, owner, by))
+        counts["episode"] = sum(_expired_sessions(tx, owner, by).values())
+    return dict(+counts)
+
+
+def drop_expired(owner: Owner) -> dict[str, int]:
+    """Drop the expired memories, and make a digest due for each session with expired episodes."""
+    now = owner.now()
+    with owner.write() as tx:
+        expired = _expired_memories(tx, owner, now)
+        memories.delete(tx, [memory.id for memory in expired])
+        unscheduled = [session for session in _expired_sessions(tx, owner, now) if not work.get(tx, "digest", session)]
+        work.schedule(tx, "digest", unscheduled, now)
+    return dict(Counter(memory.kind for memory in expired))
+
+
+def digest(owner: Owner, session: str) -> int:
+    """Fold a session's expired episodes into digests, and return how many went."""
+    now, span = owner.now(), lifetime("episode", owner.settings)
+    folded = 0
+    with retried_on_failure(owner, "digest", session):
+        while span and (batch := _next_batch(owner, session, now - span)):
+            folded += _fold(owner, batch, now, now - span)
+    with owner.write() as tx:
+        work.finish(tx, "digest", [session])
+    return folded
+
+
+def _expired_memories(tx: Transaction, owner: Owner, at: datetime) -> list[Kept]:
+    kinds: tuple[Kind, ...] = (*LEARNED_KINDS, "digest")
+    spans = {kind: span for kind in kinds if (span := lifetime(kind, owner.settings))}
+    expired = [memory for kind, span in spans.items() for memory in expiry.unused_memories(tx, kind, at - span)]
+    span = lifetime("episode", owner.settings)
+    return expired + (expiry.unused_passing(tx, at - span) if span else [])
+
+
+def _expired_sessions(tx: Transaction, owner: Owner, at: datetime) -> dict[str, int]:
+    span = lifetime("episode", owner.settings)
+    return expiry.sessions_with_unused(tx, at - span) if span else {}
+
+
+def _next_batch(owner: Owner, session: str, since: datetime) -> list[Episode]:
+    with owner.read() as tx:
+        expired = expiry.unused_episodes(tx, session, since, _EPISODES_PER_CALL)
+    return list(takewhile(lambda episode: _month(owner, episode) == _month(owner, expired[0]), expired))
+
+
+def _fold(owner: Owner, batch: Sequence[Episode], now: datetime, since: datetime) -> int:
+    session, month = batch[0].session, _month(owner, batch[0])
+    entry = _entry(owner, [episode for episode in batch if not (episode.retired or episode.local_only)])
+    with owner.read() as tx:
+        old = _digest_of(tx, month)
+    text = "\n".join(part for part in (old and old.text, entry and entry.quote) if part)
+    prepared = prepare(owner, [text] if entry else [])
+    with owner.write() as tx:
+        # Another sweep, a pin or a recall may have come in while the mind wrote.
+        if _digest_of(tx, month) != old or expiry.unused_episodes(tx, session, since, len(batch)) != batch:
+            return 0
+        if entry:
+            at = entry.said_at
+            blank = Kept(
+                id=new_id(), kind="digest", text="", said_at=at, confirmed_at=at, stored_at=now, attribute=month
+            )
+            new = replace(old or blank, text=text, stored_at=now)
+            memories.save(tx, new)
+            index_memories(tx, [new], prepared)
+            memories.add_source(tx, replace(entry, memory=new.id))
+        episodes.bury(tx, session, [episode.ref for episode in batch if episode.ref])
+        expiry.delete_episodes(tx, [episode.id for episode in batch])
+        if sessions.delete_if_empty(tx, session):
+            checkpoints.delete(tx, [session])
+    return len(batch)
+
+
+def _entry(owner: Owner, turns: Sequence[Episode]) -> Source | None:
+    """One session's part of a digest. It keeps its session and date, so that it can be erased by either."""
+    if not turns:
+        return None
+    first = turns[0]
+    summary = owner.engine.scrub(owner.mind.summarise("", turns)).text.strip() or first.text[:_FALLBACK_LENGTH]
+    quote = f"{owner.local(first.said_at):%Y-%m-%d}\n{summary}"
+    return Source(memory="", quote=quote, said_at=first.said_at, session=first.session)
+
+
+def _digest_of(tx: Transaction, month: str) -> Kept | None:
+    return next(iter(memories.with_attribute(tx, month, ["digest"], 1)), None)
+
+
+def _month(owner: Owner, episode: Episode) -> str:
+    return f"{owner.local(episode.said_at):%Y-%m}"

@@ -1,0 +1,105 @@
+"""Doing whatever is due, for all users. Any number of sweeps may run at once."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gieok.memory.engine import Engine, Owner
+from gieok.memory.errors import ErasedMeanwhileError, ModelError, SetupError, StoreError
+from gieok.memory.lifecycle import expire
+from gieok.memory.lifecycle.consolidate import consolidate
+from gieok.memory.lifecycle.jobs import LEASE, note_failure
+from gieok.memory.lifecycle.learn import learn
+from gieok.memory.lifecycle.summarise import summarise
+from gieok.memory.search.maintenance import maintain
+from gieok.memory.store import users, work
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What a sweep did, or in a dry run would do."""
+
+    done: Counter[str] = field(default_factory=Counter)  # by task
+    expired: Counter[str] = field(default_factory=Counter)  # by kind
+    errors: Counter[str] = field(default_factory=Counter)  # by message; that work is still due
+
+
+def sweep(engine: Engine, *, dry_run: bool = False, stopping: Callable[[], bool] = lambda: False) -> Sweep:
+    report = Sweep()
+    with engine.database.read() as tx:
+        everyone = users.everyone(tx)
+    for owner in (Owner(engine, user_id) for user_id in everyone if not stopping()):
+        if dry_run:
+            report.done.update(job.task for job in _due(owner))
+            report.expired.update(expire.expiring(owner, owner.now()))
+        else:
+            report.expired.update(expire.drop_expired(owner))
+            _work_off(owner, report, stopping)
+            maintain(owner)
+    return report
+
+
+def do_due_work(engine: Engine, stopping: Callable[[], bool]) -> None:
+    """The part of a sweep that is cheap to look for."""
+    with engine.database.read() as tx:
+        waiting = work.users_with_work(tx, engine.clock())
+    for user_id in waiting:
+        _work_off(Owner(engine, user_id), Sweep(), stopping)
+
+
+def _due(owner: Owner) -> list[work.Job]:
+    now = owner.now()
+    with owner.read() as tx:
+        return work.due(tx, now)
+
+
+def _work_off(owner: Owner, report: Sweep, stopping: Callable[[], bool]) -> None:
+    # One job can make another due, but none is tried twice: a slow failure would come round for ever.
+    tried: set[tuple[str, str]] = set()
+    while jobs := [job for job in _due(owner) if (job.task, job.item) not in tried]:
+        for job in jobs:
+            if stopping():
+                return
+            tried.add((job.task, job.item))
+            now = owner.now()
+            with owner.write() as tx:
+                claimed = work.claim(tx, job, now, now + LEASE)
+            if claimed:
+                _attempt(owner, job, report)
+
+
+def _attempt(owner: Owner, job: work.Job, report: Sweep) -> None:
+    try:
+        _run(owner.fenced(), job, report)
+    except ErasedMeanwhileError:
+        now = owner.now()
+        with owner.write() as tx:
+            if work.get(tx, job.task, job.item):
+                work.schedule(tx, job.task, [job.item], now)
+    except ModelError as error:
+        report.errors[str(error)] += 1
+    except (StoreError, SetupError):
+        raise
+    # One bad episode must never block the rest. The error's text is left out, since it may quote the episode.
+    except Exception as error:  # noqa: BLE001
+        reason = f"An unexpected {type(error).__name__} stopped this work: please report it."
+        _log.error("%s (%s %s)", reason, job.task, job.item)
+        note_failure(owner, job.task, job.item, reason)
+        report.errors[reason] += 1
+
+
+def _run(owner: Owner, job: work.Job, report: Sweep) -> None:
+    match job.task:
+        case "extract":
+            learn(owner, job.item)
+        case "summarise":
+            summarise(owner, job.item)
+        case "consolidate":
+            if error := consolidate(owner, job.item, explicit=False).error:
+                raise ModelError(error)
+        case "digest":
+            report.expired.update(["episode"] * expire.digest(owner, job.item))
+    report.done[job.task] += 1

@@ -1,0 +1,81 @@
+"""Putting the engine together from settings."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from datetime import datetime
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from psycopg_pool import ConnectionPool
+from tzlocal import get_localzone
+
+from gieok.memory.engine import Clock, Engine
+from gieok.memory.errors import SetupError
+from gieok.memory.language.encoder import Encoder
+from gieok.memory.privacy.detector import Detector
+from gieok.memory.privacy.gateway.chat import ChatGateway
+from gieok.memory.privacy.gateway.destination import check_tracing
+from gieok.memory.search.reembed import check_embedder
+from gieok.memory.settings import Settings
+from gieok.memory.store.database import Database
+from gieok.memory.store.embedded import EmbeddedServer
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+    from langchain_core.language_models import BaseChatModel
+    from presidio_analyzer import EntityRecognizer
+
+# Loading these takes seconds, so a process that opens several stores shares them.
+_encoder = cache(Encoder)
+_stock_detector = cache(Detector)
+
+
+def open_engine(
+    closing: ExitStack,
+    settings: Settings,
+    *,
+    pool: ConnectionPool[Any] | None = None,
+    model: "BaseChatModel | None" = None,
+    embeddings: "Embeddings | None" = None,
+    clock: Clock | None = None,
+    recognisers: Sequence["EntityRecognizer"] = (),
+    check_vectors: bool = True,
+) -> Engine:
+    # The mode has its say before anything is downloaded or started.
+    check_tracing(settings)
+    chat = ChatGateway.configured(settings) if model is None else ChatGateway.to(model, settings)
+    embedder = None
+    if embeddings is not None:
+        from gieok.memory.privacy.gateway.embeddings import EmbeddingGateway
+
+        embedder = EmbeddingGateway(embeddings, settings)
+    detector = Detector(recognisers) if recognisers else _stock_detector()
+    database = _open_database(closing, settings, pool)
+    engine = Engine(settings, database, clock or _now, _encoder(settings.encoder), detector, chat, embedder)
+    closing.callback(engine.background.stop)
+    if check_vectors:
+        check_embedder(engine, engine.embedder_name)
+    return engine
+
+
+def _open_database(closing: ExitStack, settings: Settings, pool: ConnectionPool[Any] | None) -> Database:
+    if pool is not None:
+        if not isinstance(pool, ConnectionPool):
+            raise SetupError("Give `pool` as a psycopg_pool.ConnectionPool: async callers are served through threads.")
+        return Database(pool, may_migrate=settings.auto_migrate)
+    if settings.database_url:
+        url = settings.database_url.get_secret_value()
+        database = Database.connect(lambda: url, size=settings.pool_size, may_migrate=settings.auto_migrate)
+    else:
+        home = settings.home.expanduser().absolute()
+        server = EmbeddedServer(home, settings.postgres_bin)
+        closing.callback(server.detach)
+        database = Database.connect(
+            server.attach, size=settings.pool_size, may_migrate=settings.auto_migrate, home=home
+        )
+    closing.callback(database.pool.close)
+    return database
+
+
+def _now() -> datetime:
+    return datetime.now(get_localzone())

@@ -1,0 +1,112 @@
+"""Calls to the chat model."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
+
+from gieok.memory.errors import SetupError
+from gieok.memory.privacy.gateway.destination import Destination, admit_chat_model
+from gieok.memory.privacy.gateway.failures import UnsupportedError, explained
+from gieok.memory.settings import Settings
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.messages import AIMessage
+
+    from gieok.memory.engine import Owner
+    from gieok.memory.privacy.gateway.outgoing import Outgoing
+
+DEFAULT_MODEL = "gpt-5.4-mini"
+BUILT_IN = "builtin"
+
+_OPENAI = "https://api.openai.com/v1"
+
+
+class ChatGateway:
+    def __init__(self, destination: Destination, load: "Callable[[], BaseChatModel]", settings: Settings) -> None:
+        admit_chat_model(destination, settings)
+        self.destination = destination
+        self.takes_unmaskable = destination.local or settings.send_unmaskable
+        self._model = cache(load)
+        self._lacks: set[str] = set()
+
+    @classmethod
+    def to(cls, model: "BaseChatModel", settings: Settings) -> Self:
+        return cls(Destination.of(model, settings), lambda: model, settings)
+
+    @classmethod
+    def configured(cls, settings: Settings) -> Self | None:
+        """The OpenAI or compatible model that the settings name, if any."""
+        if settings.model == BUILT_IN or not (settings.model or settings.api_key or settings.base_url):
+            return None
+        if not (settings.api_key or settings.base_url):
+            raise SetupError("GIEOK_MODEL names a model but not where it is: set OPENAI_API_KEY or OPENAI_BASE_URL.")
+        name, url = settings.model or DEFAULT_MODEL, settings.base_url or _OPENAI
+        return cls(Destination.at(url, name, settings), lambda: _openai(name, url, settings), settings)
+
+    def warm(self) -> None:
+        self._model()
+
+    def restoring(self, owner: "Owner", outgoing: "Outgoing", purpose: str = "reply") -> "BaseChatModel":
+        """Enter the call in the ledger, and give the model to which `outgoing.messages` may then be sent."""
+        from gieok.memory.privacy.gateway.restoring import RestoringChatModel
+
+        self._disclose(owner, outgoing, purpose)
+        return RestoringChatModel(inner=self._model(), destination=self.destination, key=outgoing.key)
+
+    def reply(self, owner: "Owner", outgoing: "Outgoing", tools: Sequence[Any], optional: Sequence[Any]) -> "AIMessage":
+        """A model that cannot call tools goes without the optional ones."""
+        model = self.restoring(owner, outgoing)
+        if tools:
+            return model.bind_tools([*tools, *optional]).invoke(outgoing.messages)
+        if not optional:
+            return model.invoke(outgoing.messages)
+        return self._preferring(
+            "tools",
+            lambda: model.bind_tools(optional).invoke(outgoing.messages),
+            lambda: model.invoke(outgoing.messages),
+        )
+
+    def ask(self, owner: "Owner", outgoing: "Outgoing", purpose: str, schema: dict[str, Any] | None) -> "AIMessage":
+        """A call that the user does not see. Its reply is still masked, for the caller to check."""
+        from gieok.memory.privacy.gateway.restoring import UNSTREAMED
+
+        self._disclose(owner, outgoing, purpose)
+
+        def plain() -> "AIMessage":
+            with explained(self.destination):
+                return self._model().invoke(outgoing.messages, UNSTREAMED)
+
+        def structured() -> "AIMessage":
+            with explained(self.destination):
+                model: Any = self._model().with_structured_output(schema or {}, include_raw=True)
+                reply: AIMessage = model.invoke(outgoing.messages, UNSTREAMED)["raw"]
+                return reply
+
+        return self._preferring("schemas", structured, plain) if schema else plain()
+
+    def _preferring(
+        self, feature: str, rich: "Callable[[], AIMessage]", plain: "Callable[[], AIMessage]"
+    ) -> "AIMessage":
+        if feature in self._lacks:
+            return plain()
+        try:
+            return rich()
+        except UnsupportedError:
+            reply = plain()
+            self._lacks.add(feature)
+            return reply
+
+    def _disclose(self, owner: "Owner", outgoing: "Outgoing", purpose: str) -> None:
+        from gieok.memory.privacy.gateway.outgoing import disclose
+
+        disclose(owner, self.destination, purpose, outgoing.items, outgoing.key)
+
+
+def _openai(name: str, url: str, settings: Settings) -> "BaseChatModel":
+    from langchain_openai import ChatOpenAI
+    from pydantic import SecretStr
+
+    # Local servers take any key, but the client insists on one.
+    key = settings.api_key or SecretStr("unused")
+    return ChatOpenAI(model=name, base_url=url, api_key=key, timeout=settings.model_timeout, max_retries=1)

@@ -1,0 +1,61 @@
+"""Calls to a LangChain embedder that stands in for the local encoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gieok.memory.privacy.gateway.destination import Destination, admit_embedder
+from gieok.memory.privacy.gateway.failures import explained, failure
+from gieok.memory.privacy.gateway.outgoing import disclose
+from gieok.memory.privacy.masking import mask
+from gieok.memory.settings import Settings
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
+
+    from gieok.memory.engine import Owner
+
+
+class EmbeddingGateway:
+    def __init__(self, embeddings: "Embeddings", settings: Settings) -> None:
+        self.destination = Destination.of(embeddings, settings)
+        admit_embedder(self.destination, settings)
+        size = getattr(embeddings, "dimensions", None) or getattr(embeddings, "size", None)
+        self.name = ":".join(
+            dict.fromkeys(map(str, filter(None, [type(embeddings).__name__, self.destination.model, size])))
+        )
+        self._embeddings = embeddings
+
+    def embed(self, owner: "Owner", texts: Sequence[str], *, query: bool) -> NDArray[np.float32]:
+        masking = mask(owner, texts, keep=not query)
+        masked = [masking(text) for text in texts]
+        disclose(owner, self.destination, "search" if query else "embed", (), masking.key_to("\n".join(masked)))
+        with explained(self.destination):
+            rows = [self._embeddings.embed_query(masked[0])] if query else self._embeddings.embed_documents(masked)
+            vectors = np.array(rows, dtype=np.float32)
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+            raise failure(self.destination, "did not return one vector for each text: check that it is an embedder")
+        unit: NDArray[np.float32] = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+        return unit
+
+
+@dataclass(frozen=True)
+class MaskedEmbedder:
+    """The gateway as one user's `Embedder`."""
+
+    gateway: EmbeddingGateway
+    owner: "Owner"
+
+    @property
+    def name(self) -> str:
+        return self.gateway.name
+
+    def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return self.gateway.embed(self.owner, texts, query=False) if texts else np.empty((0, 0), np.float32)
+
+    def embed_query(self, text: str) -> NDArray[np.float32]:
+        vector: NDArray[np.float32] = self.gateway.embed(self.owner, [text], query=True)[0]
+        return vector

@@ -1,0 +1,95 @@
+"""A chat model whose replies come back with their placeholders restored, token by token."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, cast
+
+from langchain_core.callbacks import CallbackManagerForLLMRun
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable, RunnableConfig
+from pydantic import Field
+
+from gieok.memory.privacy.gateway.destination import Destination
+from gieok.memory.privacy.gateway.failures import explained, failure
+from gieok.memory.privacy.gateway.outgoing import UNRESTORED, rewritten_data
+from gieok.memory.privacy.placeholders import StreamRestorer, restore
+
+# LangGraph streams the tokens of every model call but those with this tag.
+UNSTREAMED: RunnableConfig = {"tags": ["nostream"]}
+
+
+class RestoringChatModel(BaseChatModel):
+    inner: Any = Field(exclude=True, repr=False)
+    destination: Destination
+    key: dict[str, str] = Field(exclude=True, repr=False)
+
+    @property
+    def _llm_type(self) -> str:
+        return "gieok-gateway"
+
+    def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[LanguageModelInput, AIMessage]:
+        with explained(self.destination):
+            return self.model_copy(update={"inner": self.inner.bind_tools(tools, **options)})
+
+    def _generate(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **options: Any,
+    ) -> ChatResult:
+        with explained(self.destination):
+            reply = self.inner.invoke(messages, UNSTREAMED, stop=stop, **options)
+        return ChatResult(generations=[ChatGeneration(message=self._restored(reply))])
+
+    def _stream(
+        self,
+        messages: list[BaseMessage],
+        stop: list[str] | None = None,
+        run_manager: CallbackManagerForLLMRun | None = None,
+        **options: Any,
+    ) -> Iterator[ChatGenerationChunk]:
+        restorer = StreamRestorer(self.key)
+        chunks: list[AIMessage] = []
+        with explained(self.destination):
+            for chunk in self.inner.stream(messages, UNSTREAMED, stop=stop, **options):
+                chunks.append(chunk)
+                if text := restorer.feed(chunk.text):
+                    yield ChatGenerationChunk(message=AIMessageChunk(text))
+            whole = (
+                cast(AIMessageChunk, chunks[0]) + cast(list[AIMessageChunk], chunks[1:]) if chunks[1:] else chunks[0]
+            )
+        # Tool calls wait for the end, since a placeholder can only be restored in whole JSON.
+        reply = self._restored(whole)
+        calls = [
+            tool_call_chunk(name=call["name"], args=json.dumps(call["args"]), id=call["id"], index=index)
+            for index, call in enumerate(reply.tool_calls)
+        ]
+        last = AIMessageChunk(
+            restorer.flush() if whole.text else reply.text,
+            tool_call_chunks=calls,
+            response_metadata=reply.response_metadata,
+            usage_metadata=reply.usage_metadata,
+        )
+        yield ChatGenerationChunk(message=last)
+
+    def _restored(self, reply: AIMessage) -> AIMessage:
+        text = reply.text or reply.additional_kwargs.get("refusal") or ""
+        if not text.strip() and not reply.tool_calls:
+            raise failure(self.destination, "gave an empty reply: try again, or choose another GIEOK_MODEL")
+        restored = partial(restore, values=self.key)
+        metadata = {name: value for name, value in reply.response_metadata.items() if name != "output_version"}
+        blocks = [block for block in reply.content if isinstance(block, dict) and block.get("type") != "text"]
+        extras = {name: value for name, value in reply.additional_kwargs.items() if value and name != "tool_calls"}
+        if reply.tool_calls and (blocks or extras):
+            metadata[UNRESTORED] = {"blocks": blocks, "extras": extras}
+        return AIMessage(
+            restored(text),
+            tool_calls=[{**call, "args": rewritten_data(call["args"], restored)} for call in reply.tool_calls],
+            response_metadata=metadata,
+            usage_metadata=reply.usage_metadata,
+        )

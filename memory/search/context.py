@@ -1,0 +1,129 @@
+"""The block in which memories reach the model, as data and within a budget."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import zip_longest
+from pathlib import PurePath
+
+from gieok.memory.language.chunks import count_tokens
+from gieok.memory.lifecycle.lifetimes import is_stale
+from gieok.memory.records import Kept, Kind
+from gieok.memory.search.results import Hit
+from gieok.memory.settings import Settings
+
+SUPERSEDED, PASSING, SESSION_ONLY = "no longer true", "for this session only", "held for that session only"
+
+# A line of JSON cannot end early, and with these it cannot close the block or look like a new line either.
+_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<\x85\u2028\u2029"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    id: str
+    kind: Kind
+    text: str
+    date: str
+    source: str
+    notes: Sequence[str] = ()
+    why: str = "always given"
+    core: bool = False  # given whatever the question
+    rank: int = 0  # among the hits for this question, from 1
+    whole: bool = False  # asked for in full, and so outside the budget
+    local_only: bool = False
+
+
+def entry_for_memory(kept: Kept, now: datetime, settings: Settings) -> Entry:
+    notes = [
+        kept.outcome,
+        kept.scope and f"applies to {kept.scope}",
+        kept.passing and PASSING,
+        kept.status == "candidate" and not kept.passing and "unconfirmed",
+        kept.superseded_at and f"{SUPERSEDED} since {_date(kept.superseded_at, now)}",
+        is_stale(kept, now, settings) and "may be out of date: confirm before relying on it",
+    ]
+    return Entry(
+        id=kept.id,
+        kind=kept.kind,
+        text=kept.text,
+        date=_date(kept.confirmed_at, now),
+        source="older conversations" if kept.kind == "digest" else "user" if kept.origin == "stated" else "inferred",
+        notes=tuple(note for note in notes if isinstance(note, str)),
+        core=True,
+    )
+
+
+def entry_for_hit(hit: Hit, rank: int, kept: Kept | None, now: datetime, settings: Settings) -> Entry:
+    if kept:
+        return replace(entry_for_memory(kept, now, settings), text=hit.text, why=str(hit.why), core=False, rank=rank)
+    notes = [hit.status == "superseded" and SUPERSEDED, hit.passing and SESSION_ONLY, hit.partial and "excerpt"]
+    speaker = f"{hit.role} ({hit.speaker})" if hit.speaker else hit.role
+    return Entry(
+        id=hit.id,
+        kind=hit.kind,
+        text=hit.text,
+        date=_date(hit.said_at, now),
+        source=speaker or PurePath(hit.refs[0]).name,
+        notes=tuple(note for note in notes if note),
+        why=str(hit.why),
+        rank=rank,
+        whole=hit.whole,
+        local_only=hit.local_only,
+    )
+
+
+def fit(entries: Sequence[Entry], extra: Sequence[Entry], budget: int) -> list[Entry]:
+    """Every rule is given. Core facts get at most half of what is left, and hits the rest, by turns with `extra`."""
+    given = [entry for entry in entries if entry.kind == "rule" and entry.core]
+    room = max(budget - count_tokens(render(given)), budget // 3)
+    core = _within(room // 2, [entry for entry in entries if entry.core and entry not in given])
+    hits = [entry for entry in entries if entry.rank and entry not in given + core]
+    by_turns = [entry for pair in zip_longest(hits, extra) for entry in pair if entry]
+    return given + core + _within(room - sum(map(_cost, core)), by_turns)
+
+
+def texts_in(entries: Sequence[Entry]) -> list[str]:
+    """All that `render` would pass to its `mask`."""
+    return [text for entry in entries for text in (entry.text, entry.source, *entry.notes)]
+
+
+def render(entries: Sequence[Entry], mask: Callable[[str], str] = str) -> str:
+    return "\n".join(["<memory>", *(_line(entry, mask) for entry in entries), "</memory>"])
+
+
+def quoted(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).translate(_ESCAPES)
+
+
+def _line(entry: Entry, mask: Callable[[str], str]) -> str:
+    # A superseded rule can be recalled as history, and must not read as one in force.
+    kind = "former rule" if entry.kind == "rule" and any(SUPERSEDED in note for note in entry.notes) else entry.kind
+    notes = {"notes": "; ".join(map(mask, entry.notes))} if entry.notes else {}
+    return quoted(
+        {
+            "id": entry.id,
+            "kind": kind,
+            "date": entry.date,
+            "from": mask(entry.source),
+            **notes,
+            "text": mask(entry.text),
+        }
+    )
+
+
+def _within(room: int, entries: Sequence[Entry]) -> list[Entry]:
+    taken = []
+    for entry in entries:
+        if (cost := _cost(entry)) <= room:
+            taken.append(entry)
+            room -= cost
+    return taken
+
+
+def _cost(entry: Entry) -> int:
+    return 0 if entry.whole else count_tokens(_line(entry, str)) + 1
+
+
+def _date(moment: datetime, now: datetime) -> str:
+    return f"{moment.astimezone(now.tzinfo):%Y-%m-%d}"

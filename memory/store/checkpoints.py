@@ -1,0 +1,45 @@
+"""What LangGraph's saver does not do to its own tables: keep the last few, and delete inside our transaction."""
+
+from collections.abc import Collection
+
+from gieok.memory.store.transaction import Transaction
+
+TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+
+
+def exist(tx: Transaction) -> bool:
+    """The saver makes its tables when a graph first runs."""
+    query = "SELECT count(*) FROM pg_tables WHERE schemaname = current_schema() AND tablename = ANY(%(tables)s)"
+    return bool(tx.value(query, tables=list(TABLES)) == len(TABLES))
+
+
+def migrations_applied(tx: Transaction) -> int:
+    return int(tx.value("SELECT count(*) FROM checkpoint_migrations")) if exist(tx) else 0
+
+
+def delete(tx: Transaction, threads: Collection[str]) -> int:
+    """Delete the checkpoints of those threads that are this user's, and return how many there were."""
+    if not threads or not exist(tx):
+        return 0
+    own = "SELECT thread_id FROM threads WHERE user_id = %(user)s AND thread_id = ANY(%(threads)s)"
+    deleted = [tx.run(f"DELETE FROM {table} WHERE thread_id IN ({own})", threads=list(threads)) for table in TABLES]
+    return deleted[0]
+
+
+def prune(tx: Transaction, thread: str, *, keep: int, slack: int) -> None:
+    """Keep the newest checkpoints, once there are `slack` more than that."""
+    root = "thread_id = %(thread)s AND checkpoint_ns = ''"
+    query = f"SELECT checkpoint_id FROM checkpoints WHERE {root} ORDER BY checkpoint_id DESC OFFSET %(keep)s"
+    surplus = tx.column(query, thread=thread, keep=keep)
+    if len(surplus) < slack:
+        return
+    for table in ("checkpoints", "checkpoint_writes"):
+        query = f"DELETE FROM {table} WHERE thread_id = %(thread)s AND checkpoint_id <= %(newest)s"
+        tx.run(query, thread=thread, newest=surplus[0])
+    query = """
+        DELETE FROM checkpoint_blobs WHERE thread_id = %(thread)s AND (checkpoint_ns, channel, version) NOT IN (
+            SELECT checkpoint_ns, key, value FROM checkpoints, jsonb_each_text(checkpoint -> 'channel_versions')
+            WHERE thread_id = %(thread)s
+        )
+    """
+    tx.run(query, thread=thread)

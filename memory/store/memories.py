@@ -1,0 +1,195 @@
+"""Facts, experiences, rules and digests, with their sources and conflicts."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from gieok.memory.records import Kept, Kind, Source
+from gieok.memory.store.transaction import Transaction
+
+_STORED = [field.name for field in fields(Kept) if field.name != "scope"]
+_SOURCE = ", ".join(f'"{field.name}"' for field in fields(Source))
+_CURRENT = "status <> 'superseded'"
+
+SELECT = (
+    f"SELECT {', '.join(_STORED)}, scope FROM memories LEFT JOIN rules USING (user_id, id) WHERE user_id = %(user)s"
+)
+
+
+def save(tx: Transaction, kept: Kept) -> None:
+    tx.run(
+        f"""
+        INSERT INTO memories (user_id, {", ".join(_STORED)})
+        VALUES (%(user)s, {", ".join(f"%({name})s" for name in _STORED)})
+        ON CONFLICT (user_id, id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _STORED[1:])}
+        """,
+        **{**vars(kept), "topics": list(kept.topics)},
+    )
+    if kept.kind == "rule":
+        query = """
+            INSERT INTO rules VALUES (%(user)s, %(id)s, %(scope)s)
+            ON CONFLICT (user_id, id) DO UPDATE SET scope = excluded.scope
+        """
+        tx.run(query, id=kept.id, scope=kept.scope)
+
+
+def delete(tx: Transaction, ids: Collection[str]) -> None:
+    if ids:
+        tx.run("DELETE FROM memories WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids))
+        tx.run("DELETE FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s)", ids=list(ids))
+
+
+def select(tx: Transaction, condition: str, **parameters: Any) -> list[Kept]:
+    """For this package's own SQL only: `condition` is not escaped."""
+    rows = tx.rows(f"{SELECT} AND {condition}", **parameters)
+    return [Kept(**{**row, "topics": tuple(row["topics"])}) for row in rows]
+
+
+def get(tx: Transaction, memory: str) -> Kept | None:
+    return next(iter(with_ids(tx, [memory])), None)
+
+
+def with_ids(tx: Transaction, ids: Collection[str]) -> list[Kept]:
+    return select(tx, "id = ANY(%(ids)s) ORDER BY said_at, id", ids=list(ids))
+
+
+def listing(
+    tx: Transaction,
+    kinds: Collection[Kind],
+    *,
+    topic: str | None = None,
+    session: str | None = None,
+    history: bool = False,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Kept]:
+    condition = f"""
+        kind = ANY(%(kinds)s) AND (%(history)s OR {_CURRENT}) AND (NOT passing OR session = %(session)s)
+        AND (%(topic)s::text IS NULL OR lower(%(topic)s) IN (SELECT lower(topic) FROM unnest(topics) AS topic))
+        ORDER BY said_at DESC, id DESC LIMIT %(limit)s OFFSET %(offset)s
+    """
+    parameters = {"topic": topic, "session": session, "history": history, "limit": limit, "offset": offset}
+    return select(tx, condition, kinds=list(kinds), **parameters)
+
+
+def rules(tx: Transaction) -> list[Kept]:
+    """The lasting rules, those that await approval included."""
+    is_rule = "id = ANY(ARRAY(SELECT id FROM rules WHERE user_id = %(user)s))"
+    return select(tx, f"{is_rule} AND {_CURRENT} AND NOT passing ORDER BY confirmed_at, id")
+
+
+def core_facts(tx: Transaction, importance: float, limit: int) -> list[Kept]:
+    condition = f"""
+        kind = 'fact' AND {_CURRENT} AND NOT passing AND importance >= %(importance)s
+        ORDER BY importance DESC, confirmed_at DESC LIMIT %(limit)s
+    """
+    return select(tx, condition, importance=importance, limit=limit)
+
+
+def unsettled(tx: Transaction, session: str) -> list[Kept]:
+    """A session's candidates and passing memories."""
+    return select(
+        tx, "session = %(session)s AND (status = 'candidate' OR passing) ORDER BY said_at, id", session=session
+    )
+
+
+def with_attribute(tx: Transaction, attribute: str, kinds: Collection[Kind], limit: int) -> list[Kept]:
+    condition = f"""
+        attribute = %(attribute)s AND kind = ANY(%(kinds)s) AND {_CURRENT} ORDER BY confirmed_at DESC LIMIT %(limit)s
+    """
+    return select(tx, condition, attribute=attribute, kinds=list(kinds), limit=limit)
+
+
+def twins(tx: Transaction, kept: Sequence[Kept]) -> list[Kept]:
+    """The current lasting memories worded just like any of these, oldest first."""
+    condition = f"lower(text) = ANY(%(texts)s) AND {_CURRENT} AND NOT passing ORDER BY said_at, id"
+    return select(tx, condition, texts=[memory.text.lower() for memory in kept]) if kept else []
+
+
+def replaced_by(tx: Transaction, memory: str) -> list[Kept]:
+    return select(tx, "superseded_by = %(memory)s ORDER BY said_at DESC, id", memory=memory)
+
+
+def supersede(
+    tx: Transaction, ids: Collection[str], at: datetime, *, by: str | None, episode: str | None = None
+) -> None:
+    if not ids:
+        return
+    query = f"""
+        UPDATE memories SET status = 'superseded', superseded_at = %(at)s, superseded_by = %(by)s,
+            superseded_in = %(episode)s
+        WHERE user_id = %(user)s AND id = ANY(%(ids)s) AND {_CURRENT}
+    """
+    tx.run(query, ids=list(ids), at=at, by=by, episode=episode)
+    query = "DELETE FROM conflicts WHERE user_id = %(user)s AND (newer = ANY(%(ids)s) OR older = ANY(%(ids)s))"
+    tx.run(query, ids=list(ids))
+
+
+def withdraw(tx: Transaction, kept: Kept) -> None:
+    """Delete a memory as if never said: what it replaced takes its place in the line of succession."""
+    query = """
+        UPDATE memories AS earlier SET (status, superseded_at, superseded_by, superseded_in) = (
+            SELECT CASE WHEN status = 'superseded' THEN status ELSE 'active' END,
+                superseded_at, superseded_by, superseded_in
+            FROM memories WHERE user_id = %(user)s AND id = %(id)s
+        )
+        WHERE user_id = %(user)s AND superseded_by = %(id)s
+    """
+    tx.run(query, id=kept.id)
+    delete(tx, [kept.id])
+
+
+def reinstate(tx: Transaction, episodes: Collection[str]) -> None:
+    """Undo what these episodes superseded."""
+    query = """
+        UPDATE memories SET status = 'active', superseded_at = NULL, superseded_by = NULL, superseded_in = NULL
+        WHERE user_id = %(user)s AND superseded_in = ANY(%(episodes)s)
+    """
+    tx.run(query, episodes=list(episodes))
+
+
+def merge(tx: Transaction, duplicate: str, *, into: str) -> None:
+    query = "UPDATE sources SET memory = %(into)s WHERE user_id = %(user)s AND memory = %(duplicate)s"
+    tx.run(query, duplicate=duplicate, into=into)
+    query = "UPDATE memories SET superseded_by = %(into)s WHERE user_id = %(user)s AND superseded_by = %(duplicate)s"
+    tx.run(query, duplicate=duplicate, into=into)
+    delete(tx, [duplicate])
+
+
+def add_source(tx: Transaction, source: Source) -> bool:
+    """Returns False when the memory has that source already."""
+    query = f"""
+        INSERT INTO sources (user_id, {_SOURCE})
+        SELECT %(user)s, {", ".join(f"%({field.name})s" for field in fields(Source))}
+        WHERE NOT EXISTS (
+            SELECT FROM sources WHERE user_id = %(user)s AND memory = %(memory)s
+            AND (episode = %(episode)s OR (said_at = %(said_at)s AND quote = %(quote)s AND episode IS NULL))
+        )
+    """
+    return tx.run(query, **vars(source)) > 0
+
+
+def sources(tx: Transaction, ids: Collection[str]) -> list[Source]:
+    query = f"SELECT {_SOURCE} FROM sources WHERE user_id = %(user)s AND memory = ANY(%(ids)s) ORDER BY said_at, number"
+    return tx.records(Source, query, ids=list(ids))
+
+
+def drop_sources_in(tx: Transaction, episodes: Collection[str]) -> set[str]:
+    """Returns the memories that lost a source."""
+    query = "DELETE FROM sources WHERE user_id = %(user)s AND episode = ANY(%(episodes)s) RETURNING memory"
+    return set(tx.column(query, episodes=list(episodes)))
+
+
+def add_conflicts(tx: Transaction, newer: str, older: Collection[str]) -> None:
+    if older:
+        query = "INSERT INTO conflicts SELECT %(user)s, %(newer)s, unnest(%(older)s::text[]) ON CONFLICT DO NOTHING"
+        tx.run(query, newer=newer, older=list(older))
+
+
+def conflicts(tx: Transaction) -> list[tuple[Kept, Kept]]:
+    """The open conflicts, each as (newer, older)."""
+    pairs = tx.rows("SELECT newer, older FROM conflicts WHERE user_id = %(user)s ORDER BY newer, older")
+    ids = {memory for pair in pairs for memory in pair.values()}
+    kept = {memory.id: memory for memory in with_ids(tx, ids)} if ids else {}
+    return [(kept[pair["newer"]], kept[pair["older"]]) for pair in pairs if kept.keys() >= set(pair.values())]

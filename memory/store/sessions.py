@@ -1,0 +1,109 @@
+"""Sessions, and the threads that they run in."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+
+from gieok.memory.records import Session
+from gieok.memory.store.transaction import Transaction
+
+COLUMNS = ", ".join(field.name for field in fields(Session))
+
+_THIS = "user_id = %(user)s AND id = %(session)s"
+
+
+@dataclass(frozen=True)
+class SessionOverview:
+    id: str
+    started_at: datetime
+    active_at: datetime
+    pinned: bool
+    episodes: int
+    opening: str
+
+
+def get(tx: Transaction, session: str) -> Session | None:
+    return next(iter(tx.records(Session, f"SELECT {COLUMNS} FROM sessions WHERE {_THIS}", session=session)), None)
+
+
+def extend(tx: Transaction, session: str, count: int, first_at: datetime, last_at: datetime) -> int:
+    """Make room for more episodes, and return the position of the first."""
+    query = """
+        INSERT INTO sessions AS old (user_id, id, started_at, active_at, length)
+        VALUES (%(user)s, %(session)s, %(first_at)s, %(last_at)s, %(count)s)
+        ON CONFLICT (user_id, id) DO UPDATE SET
+            started_at = least(old.started_at, excluded.started_at),
+            active_at = greatest(old.active_at, excluded.active_at),
+            length = old.length + excluded.length
+        RETURNING length
+    """
+    return int(tx.value(query, session=session, count=count, first_at=first_at, last_at=last_at)) - count + 1
+
+
+def latest(tx: Transaction, limit: int | None, offset: int = 0) -> list[SessionOverview]:
+    query = """
+        SELECT id, started_at, active_at, pinned,
+            (SELECT count(*) FROM episodes WHERE user_id = %(user)s AND session = page.id AND NOT retired) AS episodes,
+            coalesce((
+                SELECT left(text, 80) FROM episodes WHERE user_id = %(user)s AND session = page.id AND NOT retired
+                ORDER BY position LIMIT 1
+            ), '') AS opening
+        FROM (
+            SELECT * FROM sessions WHERE user_id = %(user)s
+            ORDER BY active_at DESC, id LIMIT %(limit)s OFFSET %(offset)s
+        ) AS page
+        ORDER BY active_at DESC, id
+    """
+    return tx.records(SessionOverview, query, limit=limit, offset=offset)
+
+
+def latest_opening_with(tx: Transaction, text: str) -> str | None:
+    query = """
+        SELECT id FROM (SELECT * FROM sessions WHERE user_id = %(user)s ORDER BY active_at DESC LIMIT 100) AS recent
+        WHERE %(text)s = (SELECT text FROM episodes WHERE user_id = %(user)s AND session = recent.id AND position = 1)
+        AND NOT EXISTS (SELECT FROM threads WHERE thread_id = recent.id AND user_id = %(user)s)
+        ORDER BY active_at DESC LIMIT 1
+    """
+    session: str | None = tx.value(query, text=text)
+    return session
+
+
+def unsummarised_round_trips(tx: Transaction, session: str) -> int:
+    query = f"""
+        SELECT count(*) FROM episodes WHERE user_id = %(user)s AND session = %(session)s AND role = 'user'
+        AND NOT retired AND position > (SELECT summarised_through FROM sessions WHERE {_THIS})
+    """
+    return int(tx.value(query, session=session))
+
+
+def set_summary(tx: Transaction, session: str, summary: str, through: int) -> None:
+    query = f"UPDATE sessions SET summary = %(summary)s, summarised_through = %(through)s WHERE {_THIS}"
+    tx.run(query, session=session, summary=summary, through=through)
+
+
+def mark_ended(tx: Transaction, session: str) -> None:
+    tx.run(f"UPDATE sessions SET ended_through = length WHERE {_THIS}", session=session)
+
+
+def mark_restarted(tx: Transaction, session: str) -> None:
+    tx.run(f"UPDATE sessions SET restarted_after = length WHERE {_THIS}", session=session)
+
+
+def pin(tx: Transaction, session: str, pinned: bool) -> bool:
+    return tx.run(f"UPDATE sessions SET pinned = %(pinned)s WHERE {_THIS}", session=session, pinned=pinned) > 0
+
+
+def delete_if_empty(tx: Transaction, session: str) -> bool:
+    empty = "NOT EXISTS (SELECT FROM episodes WHERE user_id = %(user)s AND session = %(session)s)"
+    return tx.run(f"DELETE FROM sessions WHERE {_THIS} AND {empty}", session=session) > 0
+
+
+def thread_owner(tx: Transaction, thread: str) -> str | None:
+    owner: str | None = tx.value("SELECT user_id FROM threads WHERE thread_id = %(thread)s", thread=thread)
+    return owner
+
+
+def claim_thread(tx: Transaction, thread: str, *, hosted: bool) -> str | None:
+    """Take the thread unless it has an owner, and return its owner."""
+    query = "INSERT INTO threads VALUES (%(thread)s, %(user)s, %(hosted)s) ON CONFLICT DO NOTHING"
+    tx.run(query, thread=thread, hosted=hosted)
+    return thread_owner(tx, thread)

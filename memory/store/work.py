@@ -1,0 +1,97 @@
+"""Work that is due. Claiming a job only postpones it, so a crashed worker's job comes round again."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from gieok.memory.store.transaction import Transaction
+
+Task = Literal["extract", "summarise", "consolidate", "digest"]
+
+_THIS = "user_id = %(user)s AND task = %(task)s AND item = %(item)s"
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    item: str
+    due_at: datetime
+    failures: int = 0
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The jobs of one task that are not done yet."""
+
+    task: Task
+    waiting: int
+    failed: int
+    next_at: datetime
+    error: str | None
+
+
+def schedule(tx: Transaction, task: Task, items: Collection[str], due_at: datetime) -> None:
+    """A job that has failed keeps its back-off."""
+    query = """
+        INSERT INTO work AS old (user_id, task, item, due_at)
+        SELECT %(user)s, %(task)s, unnest(%(items)s::text[]), %(due_at)s
+        ON CONFLICT (user_id, task, item) DO UPDATE SET due_at = excluded.due_at WHERE old.failures = 0
+    """
+    if items:
+        tx.run(query, task=task, items=list(items), due_at=due_at)
+
+
+def get(tx: Transaction, task: Task, item: str) -> Job | None:
+    query = f"SELECT task, item, due_at, failures, error FROM work WHERE {_THIS}"
+    return next(iter(tx.records(Job, query, task=task, item=item)), None)
+
+
+def due(tx: Transaction, now: datetime) -> list[Job]:
+    """Messages are mined in the order in which they were said, and before their session is consolidated."""
+    query = """
+        SELECT task, item, due_at, failures, error FROM work
+        LEFT JOIN episodes ON episodes.user_id = %(user)s AND episodes.id = item AND task = 'extract'
+        WHERE work.user_id = %(user)s AND due_at <= %(now)s
+        ORDER BY said_at NULLS LAST, position, due_at
+    """
+    return tx.records(Job, query, now=now)
+
+
+def unmined(tx: Transaction, session: str) -> list[str]:
+    query = """
+        SELECT item FROM work JOIN episodes ON episodes.user_id = %(user)s AND episodes.id = item
+        WHERE work.user_id = %(user)s AND task = 'extract' AND session = %(session)s
+        ORDER BY failures, position
+    """
+    return tx.column(query, session=session)
+
+
+def claim(tx: Transaction, job: Job, now: datetime, until: datetime) -> bool:
+    query = f"UPDATE work SET due_at = %(until)s WHERE {_THIS} AND due_at <= %(now)s"
+    return tx.run(query, task=job.task, item=job.item, now=now, until=until) > 0
+
+
+def fail(tx: Transaction, job: Job) -> None:
+    tx.run(
+        f"UPDATE work SET due_at = %(due_at)s, failures = %(failures)s, error = %(error)s WHERE {_THIS}", **vars(job)
+    )
+
+
+def finish(tx: Transaction, task: Task, items: Collection[str]) -> bool:
+    """Returns whether any of it was still to do."""
+    query = "DELETE FROM work WHERE user_id = %(user)s AND task = %(task)s AND item = ANY(%(items)s)"
+    return tx.run(query, task=task, items=list(items)) > 0
+
+
+def backlog(tx: Transaction) -> list[Backlog]:
+    query = """
+        SELECT task, count(*) AS waiting, count(error) AS failed, min(due_at) AS next_at, max(error) AS error
+        FROM work WHERE user_id = %(user)s GROUP BY task ORDER BY task
+    """
+    return tx.records(Backlog, query)
+
+
+def users_with_work(tx: Transaction, now: datetime) -> list[str]:
+    return tx.column("SELECT DISTINCT user_id FROM work WHERE due_at <= %(now)s", now=now)

@@ -1,0 +1,70 @@
+"""Resolve the user, drop secrets, store each new message once, and route."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage
+
+from gieok.memory.conversation.follow import follow
+from gieok.memory.conversation.messages import has_content, scrubbed_message, text_of, turns_of
+from gieok.memory.conversation.threads import claim, pass_over, session_of
+from gieok.memory.engine import Owner
+from gieok.memory.errors import InputError
+from gieok.memory.language.phrases import phrase
+from gieok.memory.language.text import MAX_CHARACTERS, within_limit
+from gieok.nodes.run import Run
+from gieok.nodes.state import Data, State, Turn
+
+
+def receive(state: State, run: Run) -> Data:
+    owner = Owner(run.agent.engine, run.user_id, incognito=run.incognito)
+    ending = bool(state.get("end_session"))
+    given = state.get("messages", [])
+    asked = _asked(given, ending=ending)
+    refused = [message for message in given if _was_refused(message)]
+    messages = [message for message in given if not _was_refused(message)]
+    session = run.thread or session_of(owner, turns_of(messages))
+    if run.thread:
+        claim(owner, run.thread, hosted=run.hosted)
+
+    updates: list[AnyMessage | RemoveMessage] = [RemoveMessage(message.id or "") for message in refused]
+    notices = []
+    for message in _unanswered(messages):
+        clean, dropped = scrubbed_message(owner.engine, message)
+        updates += [clean] if clean != message else []
+        notices += [phrase("secret_dropped", text_of(message), types=", ".join(dropped))] if dropped else []
+
+    if owner.incognito:
+        pass_over(owner, session, turns_of(_unanswered(messages)) if run.hosted else [])
+    elif asked:
+        follow(owner, session, turns_of(messages), forked=run.forked)
+    owner.engine.background.start()
+
+    profile = owner.fenced().profile
+    route = "retrieve" if asked else "consolidate" if ending else "done"
+    turn = Turn(session=session, route=route, ending=ending, profile=asdict(profile) if profile else {})
+    nothing_yet: Data = {"recalled": [], "masked": {}, "extracted": [], "reconciled": [], "consolidated": None}
+    return {"messages": updates, "turn": turn, "notices": notices, **nothing_yet}
+
+
+def _asked(messages: Sequence[AnyMessage], *, ending: bool) -> bool:
+    """Whether a message waits for its answer. One that was sent twice has had it."""
+    last = messages[-1] if messages else None
+    if ending:
+        return isinstance(last, HumanMessage) and not _was_refused(last)
+    if last is None:
+        raise InputError('Send {"messages": [("user", "...")]}, or {"end_session": True}.')
+    within_limit(text_of(last))
+    if _was_refused(last):
+        raise InputError("The message is empty: say something, or end the session.")
+    return last.type != "ai"
+
+
+def _was_refused(message: AnyMessage) -> bool:
+    """The input reaches the state before any node can refuse it, so it is cleared away on the next turn."""
+    return isinstance(message, HumanMessage) and (len(text_of(message)) > MAX_CHARACTERS or not has_content(message))
+
+
+def _unanswered(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:
+    answered = max((index for index, message in enumerate(messages, 1) if message.type == "ai"), default=0)
+    return messages[answered:]

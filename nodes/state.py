@@ -1,0 +1,58 @@
+"""The graph's input, output, context and state. All but the messages is plain JSON data."""
+
+from typing import Annotated, Any
+
+from langchain_core.messages import AnyMessage
+from langgraph.channels import EphemeralValue, UntrackedValue
+from langgraph.graph.message import add_messages
+from pydantic import BaseModel, Field
+
+# Pydantic, which draws Studio's forms, reads the standard library's TypedDict only from Python 3.12.
+from typing_extensions import TypedDict
+
+Data = dict[str, Any]
+Messages = Annotated[list[AnyMessage], Field(description="The last few round trips."), add_messages]
+
+
+class Context(BaseModel):
+    """Whose memory a run uses."""
+
+    user_id: str | None = Field(None, description="Whose memory to use. A server with authentication ignores it.")
+    remember: bool = Field(True, description="Turn off to go off the record: recall works, and nothing is stored.")
+
+
+class Input(TypedDict, total=False):
+    """A new message, the end of the session, or both."""
+
+    messages: Messages
+    # Ephemeral, or it would last into the next turn.
+    end_session: Annotated[
+        bool, Field(description="Consolidate the session, and drop what held for it only."), EphemeralValue
+    ]
+
+
+class Output(TypedDict, total=False):
+    """The reply, and what the turn did."""
+
+    messages: Messages
+    notices: Annotated[list[str], Field(description="What the user should be told: a new rule, a secret removed.")]
+    recalled: Annotated[list[Data], Field(description="What was given from memory, and why.")]
+    masked: Annotated[dict[str, int], Field(description="How many values of each type were hidden from the model.")]
+    extracted: Annotated[list[Data], Field(description="What the mind proposed to keep.")]
+    reconciled: Annotated[list[Data], Field(description="What was added, confirmed, replaced or retracted.")]
+    consolidated: Annotated[Data | None, Field(description="What the end of the session did.")]
+
+
+class Turn(TypedDict):
+    """What `receive` settled for the rest of the run."""
+
+    session: str
+    route: str
+    ending: bool
+    profile: Data
+
+
+class State(Input, Output, total=False):
+    turn: Turn
+    # It holds the key to the placeholders, so it is never checkpointed.
+    prompt: Annotated[Data | None, UntrackedValue]
