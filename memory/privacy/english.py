@@ -2,44 +2,44 @@
 
 import re
 
-_RELATION = (
-    "friend|buddy|wife|husband|partner|girlfriend|boyfriend|gf|bf|fiancee?|son|daughter|kid|sister|brother|sis|mom|mum|dad"
-    "|mother|father|aunt|uncle|cousin|niece|nephew|grandma|grandpa|boss|manager|colleague|coworker|co-worker|teammate"
-    "|roommate|flatmate|neighbou?r|landlord|therapist|doctor|dentist|teacher|client|assistant|intern|ex"
-)
+from gieok.memory.privacy.wordlists import any_of
+
+_RELATION = any_of("english_relations")
 _INTRODUCED = re.compile(
-    r"(?i)(?:\b(?:mr|mrs|ms|miss|dr|prof|professor)\.?|\b(?:my|his|her|whose) (?:first |last |full |maiden )?(?:sur)?name(?: is|'s| was)"
-    rf"|(?:^|\n|\b(?:first|last|full|your) )name[:?]|\bcalls? me|\b(?:{_RELATION})(?:'s name is| is called| is named| named)) $"
+    r"(?i)(?:\b(?:mr|mrs|ms|miss|dr|prof|professor)\.?"
+    r"|\b(?:my|his|her|whose) (?:first |last |full |maiden )?(?:sur)?name(?: is|'s| was)"
+    r"|(?:^|\n|\b(?:first|last|full|your) )name[:?]|\bcalls? me"
+    rf"|\b{_RELATION}(?:'s name is| is called| is named| named)) $"
 )
 _BEFORE = re.compile(
-    r"(?i)\b(?:tell|told|ask|asked|text|texted|call|called|email|emailed|ping|remind|invite|invited|meet|met|thank|thanks|cc"
-    r"|dear|hi|hey|hello|married|dating|named"
+    r"(?i)\b(?:tell|told|ask|asked|text|texted|call|called|email|emailed|ping|remind|invite|invited|meet|met|thanks?"
+    r"|cc|dear|hi|hey|hello|married|dating|named|owes?"
     r"|(?:talk|talked|talking|speak|spoke|chat|chatted|said) (?:to|with)"
     r"|(?:lunch|dinner|coffee|drinks|meeting|call|date|out|up) with"
-    rf"|(?:my|our|his|her) (?:\w+ )?(?:{_RELATION}),?) $"
+    rf"|(?:my|our|his|her) (?:\w+ )?{_RELATION},?) $"
 )
 _AFTER = re.compile(
     r"(?i) (?:said|says|told|asked|thinks|texted|called|emailed|wants|and i|and me)\b"
-    rf"|'s (?:birthday|wedding|number|phone|place|house|party|{_RELATION})\b| is my (?:{_RELATION})\b"
+    rf"|'s (?:birthday|wedding|number|phone|place|house|party|{_RELATION})\b| is my {_RELATION}\b"
+)
+# Weaker signs, enough only for a word that means nothing else.
+_MAYBE_BEFORE = re.compile(
+    r"\b(?:see|saw|seeing|visit|visiting|gave|let|miss|help|helping|pick up|me and|i'm|this is"
+    r"|(?:\w+ing|went|go|live|stay|work|fight|movie|trip|sync|session|interview|1:1) with"
+    r"|(?:gift|present|cake|party|waiting|wait|book) for|(?:heard?|back|message|email|text|call|letter|gift) from"
+    r"|(?:it|this|that|them|money|reply|write|apologi[sz]e) to) $"
+)
+_MAYBE_AFTER = re.compile(
+    r" (?:(?:is|was|isn't|will be|has been) (?:coming|going|visiting|moving|getting|leaving|from|sick|late|away|here)"
+    r"|(?:just )?(?:got|moved|left|quit|sent|gave|came|loves|hates|likes|lives|works at|knows|owes|bought|invited)"
+    r"|(?:can't|won't|didn't|doesn't) (?:come|make|like|know|reply|eat|want))\b"
 )
 _SENTENCE_START = re.compile(r"(?:^|[.!?:\n|])[\s\d.\"'(*#>-]*$")
-_GOVERNS = re.compile(
-    r"\b(?:with|from|for|to|and|by|see|saw|seeing|visit|visiting|gave|give|owe|owes|sent|think|if|when|that) $"
-)
-_VERB = re.compile(r"'s | (?:is|was|has|had|will|and|just|can|isn't|doesn't|didn't|won't|[a-z]+ed|[a-z]+s)\b|,")
-_NOT_A_NAME_AFTER = re.compile(r"(?i)\b(?:the|a|an|my|your|his|her|our|their|this|that|i|you|we|they|he|she|it|who) $")
+_NO_NAME_AFTER = re.compile(r"(?i)\b(?:the|a|an|my|your|his|her|our|their|this|some|i|you|we|they|he|she|it|who) $")
 
 
 def opens_sentence(text: str, start: int) -> bool:
     return _SENTENCE_START.search(text[max(0, start - 8) : start]) is not None
-
-
-def could_be_subject_or_object(text: str, start: int, end: int) -> bool:
-    """Whether a word stands where a name could, with no article or adjective, in a sentence typed without capitals."""
-    before = text[max(0, start - 80) : start]
-    if not f"a{before}".replace("I ", "").islower():
-        return False
-    return bool(_GOVERNS.search(before[-12:]) or (opens_sentence(text, start) and _VERB.match(text, end)))
 
 
 def introduced(text: str, start: int) -> bool:
@@ -50,6 +50,13 @@ def introduced(text: str, start: int) -> bool:
 def treated_as_person(text: str, start: int, end: int) -> bool:
     """Whether the sentence does with this word what is done with people: "tell …", "… said"."""
     near = max(0, start - 32)
-    if _NOT_A_NAME_AFTER.search(text, near, start):
+    if _NO_NAME_AFTER.search(text, near, start):
         return False
     return bool(introduced(text, start) or _BEFORE.search(text, near, start) or _AFTER.match(text, end))
+
+
+def could_be_person(text: str, start: int, end: int) -> bool:
+    """Whether it does what is often done with people: "a gift for …", "… just moved"."""
+    near = max(0, start - 32)
+    found = _MAYBE_BEFORE.search(text[near:start].lower()) or _MAYBE_AFTER.match(text, end)
+    return bool(found) and not _NO_NAME_AFTER.search(text, near, start)

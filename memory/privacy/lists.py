@@ -13,6 +13,8 @@ from gieok.memory.privacy.wordlists import any_of, words
 _HANGUL = re.compile("[가-힣]+")
 _MARKER = re.compile("|".join(map(re.escape, MARKERS.values())))
 _TITLE = re.compile(f" ?{any_of('korean_titles')}")
+_ADDRESSED = re.compile(f"{_TITLE.pattern}|이?랑|야(?![가-힣])")
+_EVERYDAY = ("english_word_names", "korean_word_names", "korean_not_names")
 # A bank is personal only beside its account, and a typed placeholder is found anew in each text.
 _ONLY_IN_PLACE = ("BANK", "LITERAL")
 
@@ -34,8 +36,7 @@ def with_lists(
     identifiers = [span for span in spans if not span.secret]
     names = {text[span.start : span.end]: "PERSON" for span in identifiers if span.type == "PERSON"}
     let_through = {_key(word) for word in allowed}
-    spellings = _spellings({**names, **known}, lowered, let_through)
-    remembered = original(_known(plain, lowered, spellings))
+    remembered = original(_known(plain, lowered, {**names, **known}, let_through))
     free = original(span for word in let_through for span in _occurrences(lowered, word, "WORD"))
     kept = [span for span in disjoint([*identifiers, *remembered]) if not _is_allowed(text, span, free, let_through)]
     listed = original(span for word in hidden for span in _occurrences(lowered, _key(word), "WORD"))
@@ -46,34 +47,40 @@ def _key(word: str) -> str:
     return " ".join(lower(fold(word).text).split())
 
 
-def _spellings(known: Mapping[str, str], lowered: str, let_through: Collection[str]) -> dict[str, str]:
-    """The known values, and the parts of known names, that could be in the text. Most go out at a glance."""
-    pairs = {lowered[index : index + 2] for index in range(len(lowered))}
-    keys = lower(fold("\x1f".join(value.replace("\x1f", " ") for value in known)).text).split("\x1f")
-    spellings: dict[str, str] = {}
-    for key, type in zip(keys, known.values(), strict=False):
-        if (
-            (key[-2:] in pairs or key[:2] in pairs)
-            and key not in let_through
-            and type not in _ONLY_IN_PLACE
-            and len(key) > 1
-        ):
-            spellings |= dict.fromkeys(_name_parts(key) if type == "PERSON" else (), type) | {key: type}
-    return spellings
-
-
-def _name_parts(name: str) -> list[str]:
-    if _HANGUL.fullmatch(name):
-        return [name[-2:]] if name[:-2] in words("korean_surnames") else []
-    parts = name.split()
-    return [part for part in (parts[:1] + parts[-1:]) if len(part.strip(".")) > (1 if _HANGUL.match(part) else 2)]
-
-
-def _known(text: str, lowered: str, spellings: Mapping[str, str]) -> Iterator[Span]:
-    for key, type in spellings.items():
+def _known(text: str, lowered: str, known: Mapping[str, str], let_through: Collection[str]) -> Iterator[Span]:
+    spellings = {
+        spelling
+        for key, type in _possibly_present(known, lowered)
+        if key not in let_through and type not in _ONLY_IN_PLACE
+        for spelling in _spellings(key, type)
+    }
+    for key, type, may_be_a_word in sorted(spellings):
         for span in _occurrences(lowered, key, type):
-            if type != "PERSON" or _is_the_person(text, span, key):
+            if not may_be_a_word or _is_used_as_name(text, span):
                 yield span
+
+
+def _possibly_present(known: Mapping[str, str], lowered: str) -> Iterator[tuple[str, str]]:
+    """Of thousands of values, most go out at a glance: neither their first nor their last letters occur."""
+    starts = {lowered[index : index + size] for index in range(len(lowered)) for size in (2, 3)}
+    keys = lower(fold("\x1f".join(value.replace("\x1f", " ") for value in known)).text).split("\x1f")
+    for key, type in zip(keys, known.values(), strict=False):
+        if key[:3] in starts or (type == "PERSON" and (key[-3:] if key.isascii() else key[-2:]) in starts):
+            yield key, type
+
+
+def _spellings(key: str, type: str) -> Iterator[tuple[str, str, bool]]:
+    """The value and, for a name, its parts; each with whether it could also be an everyday word."""
+    if type != "PERSON":
+        yield key, type, False
+        return
+    first, *others = key.split() or [""]
+    given = key[-2:] if _HANGUL.fullmatch(key) and key[:-2] in words("korean_surnames") else first
+    for name in {key, given}:
+        if len(name) > (1 if name == key or _HANGUL.match(name) else 2):
+            yield name, type, any(name in words(kind) for kind in _EVERYDAY)
+    if others and len(others[-1]) > 1:
+        yield others[-1], type, not _HANGUL.match(others[-1])
 
 
 def _occurrences(lowered: str, key: str, type: str) -> Iterator[Span]:
@@ -107,14 +114,12 @@ def _same_script(one: str, other: str) -> bool:
     )
 
 
-def _is_the_person(text: str, span: Span, key: str) -> bool:
-    """A name that is also an ordinary word counts only where it is used as a name."""
-    if key in words("korean_word_names") or key in words("korean_not_names"):
-        return said_of_a_person(text, span.start, span.end) or _TITLE.match(text, span.end) is not None
-    if key in words("english_word_names"):
-        opens = opens_sentence(text, span.start)
-        return (text[span.start : span.end].istitle() and not opens) or treated_as_person(text, span.start, span.end)
-    return True
+def _is_used_as_name(text: str, span: Span) -> bool:
+    word = text[span.start : span.end]
+    if _HANGUL.match(word):
+        return said_of_a_person(text, span.start, span.end) or _ADDRESSED.match(text, span.end) is not None
+    sure_by_capital = word.lower() not in words("english_word_names") or not opens_sentence(text, span.start)
+    return (word[0].isupper() and sure_by_capital) or treated_as_person(text, span.start, span.end)
 
 
 def _is_allowed(text: str, span: Span, free: Sequence[Span], keys: Collection[str]) -> bool:

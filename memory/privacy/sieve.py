@@ -16,7 +16,6 @@ REACH = 48  # how far a context word may stand from its number
 GAP = r"(?: ?[-./_] ?|  ?)"
 CARD = rf"\d{{4}}(?:(?:{GAP}\d{{4}}){{3}}|{GAP}\d{{6}}{GAP}\d{{4,5}})"
 RESIDENT = rf"\d{{6}}{GAP}[1-8]\d{{6}}"
-LICENCE = r"[12]\d-\d\d-\d{6}-\d\d"
 IBAN = r"[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z0-9]{4}){2,7}(?:[ -]?[A-Za-z0-9]{1,3})?"
 
 # Words that make a secret of a number near them. These and all other cues are matched in lower case.
@@ -36,22 +35,25 @@ _WORD_END = r"(?![a-z])"
 _IS = r"(?:[\"'`*]{0,2} ?(?:=>|:=|[:=])\*{0,2}\s{0,3}| (?:is|was)(?: now| still)?:? |'s |(?:은|는|이|가|을|를|도):? ?)"
 _OWNER = r"(?: (?:for|to|of|on|at)(?: [\w.@'-]{1,24}){1,4}?(?= is| was|:| to ))?"
 _VALUE = (
-    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n\"'`\ufffc]{3,128})(?P=quote)|(?P<bare>[!-~]{3,128}|[가-힣]{1,8}[!-~]{2,64}))"
+    r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n\"'`\ufffc]{3,128})(?P=quote)"
+    r"|(?P<bare>[!-~]{3,128}|[가-힣]{1,8}[!-~]{2,64}))"
 )
-_PASSWORD_WORD = r"비밀 ?번호|비번|패스워드|암호|pass(?:word|wd|code|phrase)|pwd?|p/w|(?<=_)pass"
-PASSWORD = rf"(?P<cue>{_PASSWORD_WORD}){_WORD_END}{_OWNER}(?:(?P<link>{_IS})| to | - |[ (]){_VALUE}"
+_NOT_A_WORD = r"(?=[!-~]{0,64}?(?:\d|[@#$%^&+]|[!*][a-z])|[가-힣]{1,8}\d\d)"
+_PASSWORD_WORD = r"비밀 ?번호|비번|패스워드|암호|pass(?:word|wd|code|phrase)|pwd?|p/w|_pass"
+PASSWORD = rf"(?P<cue>{_PASSWORD_WORD}){_WORD_END}{_OWNER}(?:(?P<link>{_IS})|(?: to | - |[ (]){_NOT_A_WORD}){_VALUE}"
 PASSWORD_FIRST = (
     r"(?<![!-~])(?P<bare>[!-~]{4,64}+)"
-    r"(?: is (?:my|the|our|his|her) (?:[\w-]{1,20} )?password|(?:이|가|이게| 이게) (?:[가-힣]{1,6} ){0,2}(?:비밀 ?번호|비번))"
+    r"(?: is (?:my|the|our|his|her) (?:[\w-]{1,20} )?password"
+    r"|(?:이|가|이게| 이게) (?:[가-힣]{1,6} ){0,2}(?:비밀 ?번호|비번))"
 )
 PIN = (
-    r"(?:(?P<short>cv[vc]2?|security code|보안 ?코드)|pin|핀 ?번호|(?:door|gate|alarm|lock|garage|safe) code|도어락)"
+    r"(?P<cue>cv[vc]2?|security code|보안 ?코드|pin|핀 ?번호|도어락|door code|gate code|alarm code|lock code)"
     rf"(?: ?(?:number|code|번호))?{_OWNER}(?:{_IS}| to |[ #]{{0,2}})(?P<bare>\d{{3,8}}[*#]?)"
 )
 URL_PASSWORD = r"://[^\s:/@]{0,64}:(?P<bare>[^\s/\ufffc]{1,128})@(?=[\w\[])"
 NAMED_KEY = (
-    r"(?:(?:api|access|secret|private|auth|account|service|license|licence)[ _-]?key|token|secret|bearer|n: basic"
-    rf"|(?:api|액세스|시크릿|비밀|인증) ?키|토큰|시크릿){_OWNER}(?:{_IS}| )[\"'`]?"
+    r"(?:a(?:pi|ccess|uth|ccount)[ _-]?key|secret(?:[ _-]?key)?|private[ _-]?key|service[ _-]?key|token|bearer"
+    rf"|authorization: basic|api ?키|액세스 ?키|시크릿(?: ?키)?|비밀 ?키|인증 ?키|토큰){_OWNER}(?:{_IS}| )[\"'`]?"
     r"(?P<bare>(?=[a-z_+/.~-]{0,64}\d)[a-z0-9_+/.~-]{12,2000}={0,2})"
 )
 # These two are matched in the text's own case.
@@ -61,16 +63,27 @@ PREFIXED_KEY = (
 )
 PRIVATE_KEY = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
-    r"(?:(?:[\w+/=:,\s\\]|-(?!----)){1,12000}+-----END [A-Z ]{1,40}-----|(?:(?:\s|\\n){1,4}[A-Za-z0-9+/=]{16,80}){1,200})"
+    r"(?:(?:[\w+/=:,\s\\]|-(?!----)){1,12000}+-----END [A-Z ]{1,40}-----"
+    r"|(?:(?:\s|\\n){1,4}[A-Za-z0-9+/=]{16,80}){1,200})"
 )
 
-_DIGITS = re.compile(r"\d(?:[-./_ ]{0,3}\d){5,}+")
+# What makes an amount of the plain number before it.
+UNIT = re.compile(rf" ?(?!명의){any_of('units')}(?:(?![a-z가-힣])|(?=[이은을의에도만정입]|으로|까지|짜리))")
+
+
+def as_word(pattern: str) -> str:
+    """English cues are whole words, where Korean ones run into the words around them."""
+    return f"(?:(?<![a-z0-9])|(?=[가-힣]))(?:{pattern})(?:(?<=[가-힣])|s?(?![a-z]))"
+
+
+_DIGITS = re.compile(r"\d(?:(?:[-./_ ]{0,3}\d){5,}+|\d\d[a-z]\d{4})")
 _DATES = re.compile(r"(?:(?:19|20)\d\d[-./] ?[01]?\d[-./] ?[0-3]?\d(?: [0-2]?\d)?(?:[ .-]{1,3}|$))++")
-_SHAPE = re.compile(rf"(?<![\da-z])(?:{CARD}|{RESIDENT}|{LICENCE}|[02-9]\d{{12}}(?:\d{{2,3}})?)(?![\da-z])")
+_SHAPE = re.compile(rf"(?<![\da-z])(?<!\d\.)(?:{CARD}|{RESIDENT}|[02-9]\d{{12}}(?:\d{{2,3}})?)(?![\da-z])")
 _IBAN_START = re.compile(r"(?<![a-z0-9-])[a-z]{2}\d\d(?:[ -]?[a-z0-9]{4}){2}")
 _HEX = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}-[0-9a-f]{4}-")
-_NUMBER_CUE = re.compile(rf"(?<![a-z])(?:{'|'.join(NUMBER_CUES.values())})s?(?![a-z])|(?<=[a-z])[가-힣]{{2}}")
-_WORDED = tuple(re.compile(pattern) for pattern in (PASSWORD, PIN, URL_PASSWORD, NAMED_KEY))
+_NUMBER_CUE = re.compile(as_word("|".join(NUMBER_CUES.values())))
+_WORDED = tuple(map(re.compile, (PASSWORD, PIN, URL_PASSWORD, NAMED_KEY)))
+_PASSWORD_LAST = re.compile("password|비밀 ?번호|비번")
 _PASSWORD_FIRST = re.compile(PASSWORD_FIRST)
 _CASED = re.compile(PREFIXED_KEY), re.compile(PRIVATE_KEY)
 
@@ -91,13 +104,16 @@ def _suspects(text: str) -> Iterator[tuple[int, int]]:
             yield number.span()
     for pattern in _WORDED:
         yield from (match.span() for match in pattern.finditer(lowered))
-    if "password" in lowered or "비밀" in lowered or "비번" in lowered:
-        yield from (match.span() for match in _PASSWORD_FIRST.finditer(lowered))
+    for cue in _PASSWORD_LAST.finditer(lowered):
+        if first := _PASSWORD_FIRST.search(lowered, max(0, cue.start() - 100), cue.end()):
+            yield first.start(), cue.end()
     for pattern in _CASED:
         yield from (match.span() for match in pattern.finditer(text))
 
 
 def _may_be_secret(lowered: str, start: int, end: int) -> bool:
+    if lowered[start:end].isdecimal() and UNIT.match(lowered, end):
+        return False
     if _SHAPE.search(lowered, max(0, start - 1), end + 1):
         return True
     if _NUMBER_CUE.search(lowered, max(0, start - REACH - 12), end + REACH):

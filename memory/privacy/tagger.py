@@ -8,7 +8,6 @@ import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +19,6 @@ MODEL = "dslim/distilbert-NER"
 
 _PIECES_PER_WORD = 5  # the first few tell enough, and a long run of letters then costs no more than a word
 _LOADING = threading.Lock()
-
-
-class Tag(NamedTuple):
-    """How likely a word is to be part of the name of a person, and of anything at all."""
-
-    person: float
-    named: float
 
 
 class Tagger:
@@ -45,8 +37,8 @@ class Tagger:
         """Whether the word, in this very case, is frequent enough to be in the vocabulary whole."""
         return len(self._tokens.ids(word)) == 1
 
-    def tag(self, words: Sequence[str]) -> list[Tag]:
-        """One tag for each of at most 100 words and punctuation marks."""
+    def person_odds(self, words: Sequence[str]) -> list[float]:
+        """How likely each of at most 100 words and punctuation marks is to be part of a person's name."""
         ids, firsts = [self._tokens.opening], []
         for word in words:
             firsts.append(len(ids))
@@ -54,20 +46,19 @@ class Tagger:
         output = self._network.forward_batch([[*ids, self._tokens.closing]]).last_hidden_state
         logits = np.einsum("wd,kd->wk", np.asarray(output)[0, firsts], self._weight) + self._bias
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        odds /= odds.sum(axis=1, keepdims=True)
-        person, named = odds[:, self._kinds == "PER"].sum(axis=1), odds[:, self._kinds != "O"].sum(axis=1)
-        return list(map(Tag, person.tolist(), named.tolist()))
+        return [float(row[self._kinds == "PER"].sum() / row.sum()) for row in odds]
 
 
 def tagger() -> Tagger:
     with _LOADING:
-        return _loaded(cache_folder() / "taggers" / Path(MODEL).name)
+        return _loaded()
 
 
 @cache
-def _loaded(folder: Path) -> Tagger:
+def _loaded() -> Tagger:
     from filelock import FileLock
 
+    folder = cache_folder() / "taggers" / Path(MODEL).name
     if not folder.is_dir():
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)

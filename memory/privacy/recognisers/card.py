@@ -13,6 +13,7 @@ from gieok.memory.privacy.spans import Span
 _NINETEEN = r"\d{4}(?:-\d{4}){3}-\d{3}"
 _CARD = re.compile(rf"{START}(?:{_NINETEEN}|{CARD}|\d{{4}}(?:[- ]\d{{4}}){{2}}[- ]\d{{1,3}}|\d{{12,19}}){END}")
 _ISSUED = re.compile(r"(?:4\d|5[1-5]|2[2-7]|6[0245]|35|9[04])\d{14}|3[47]\d{13}")
+_CELL_BEFORE = re.compile(r"(?<![\d-])\d{4} $")
 _LUHN = CreditCardRecognizer()
 
 
@@ -41,15 +42,12 @@ def is_table_row(number: str) -> bool:
 
 def _is_card(text: str, match: re.Match[str]) -> bool:
     number, label = match[0], label_of(text, *match.span())
+    if is_table_row(number):
+        return False
     if label.type != "CARD":
-        in_a_row = re.search(r"(?<![\d-])\d{4} $", text[max(0, match.start() - 6) : match.start()])
-        return (
-            is_valid_card(number)
-            and not (label.tight and label.type != "PHONE")
-            and not (in_a_row or is_table_row(number))
-        )
-    if _LUHN.validate_result(digits_of(number)) and not is_table_row(number):
-        return label.tight or number[0] in "234569"
-    if number.isdecimal():
-        return label.tight and not number.endswith("00000")
-    return not is_table_row(number) and (label.tight or len(digits_of(number)) in (15, 16))
+        in_a_row = _CELL_BEFORE.search(text, max(0, match.start() - 6), match.start()) and " " in number
+        return is_valid_card(number) and not label.public and not in_a_row
+    if label.tight:
+        return not (number.isdecimal() and number.endswith("00000")) or is_valid_card(number)
+    in_groups = not number.isdecimal() and len(digits_of(number)) in (15, 16)
+    return in_groups or (number[0] in "234569" and bool(_LUHN.validate_result(digits_of(number))))

@@ -6,18 +6,26 @@ from collections.abc import Iterator, Sequence
 from gieok.memory.language.korean import Morpheme, has_hangul, morphemes
 from gieok.memory.privacy.particles import ends_noun
 from gieok.memory.privacy.recognisers.base import Recogniser, windows
-from gieok.memory.privacy.recognisers.korean_name import WINDOW, is_other_word
+from gieok.memory.privacy.recognisers.korean_name import WINDOW, ends_in_familiar_i, is_other_word
 from gieok.memory.privacy.spans import Span
 from gieok.memory.privacy.wordlists import any_of, words
 
 _TITLE_AFTER = re.compile(
     rf"\(\d\d\)|에게|한테| ?(?:전 )?(?:{any_of('korean_countries')} )?"
-    r"(?:씨|님|감독|교수|박사|의장|총재|[가-힣]{0,3}[장차]관|작가|선생|쌤|코치|셰프|여사|부인|대통령|총리|의원|후보|주석|교황|아저씨|아줌마|형님|언니|누나|오빠)"
+    r"(?:씨|님|감독|교수|박사|의장|총재|[가-힣]{0,3}[장차]관|작가|선생|쌤|코치|셰프|여사|부인|대통령|총리|의원|후보|주석|교황|아저씨|아줌마|형님|언니|누나|오빠"
+    r"|형제|자매|부부|주연|당선인|위원장?|대변인|변호사|선장|목사|신부|교사|왕세자|여왕|국왕)"
+    r"|의? ?(?:연기력?|열연|아들|딸|장남|아내|남편|부인|어머니|아버지|엄마|아빠|동생|생일|목소리|얼굴|미모|결혼식?|연설)"
+    r"|[은는이가] (?:[가-힣]+ )?(?:말했|말하|전화했|결혼했|연기[하한했]|출연)"
 )
 _ROLE_BEFORE = re.compile(
     r"(?:배우|가수|감독|작가|래퍼|디자이너|주인공|멤버|투수|[공수][격비]수|미드필더|친구|동료|남편|아내|아들|딸|본명|CEO)인? $"
 )
-_ORGANISATION = re.compile("(?:[시군구도청부처원국당사대교회단팀]|전자|그룹|은행|증권|건설)$")
+# Kiwi reads a family name that it does not know as something else, but a title after it tells.
+_FAMILY_NAME = re.compile(rf" [가-힣]{{2,6}}?(?=\(\d\d|에게|한테| {any_of('korean_titles')})")
+_ALSO_IN_PLACES = frozenset(["조지", "마리", "마크", "루이스", "로즈", "메리", "사라", "세라", "리사", "애나", "안나"])
+_GIVEN_NAME = re.compile(f"(?<![가-힣]){any_of('hangul_foreign_names')}")
+_PARTY_OR_FIRM = re.compile("..(?:당|전자|그룹|은행|증권|건설|빌딩|호텔|대학교?|공항)$")
+_ORGANISATION = re.compile("[시군구도청부처원국당사대교회단팀]$")
 # "A씨" and "K 군" stand for a surname.
 _INITIAL = re.compile(r"(?<![A-Za-z0-9])[A-Z](?=(?:\(\d\d?[^()\n]{0,6}\))? ?씨|\(\d\d\)[군양])")
 
@@ -34,15 +42,20 @@ class ForeignName(Recogniser):
 
 
 def _names(text: str) -> Iterator[tuple[int, int]]:
+    for word in _GIVEN_NAME.finditer(text):
+        if len(word[0]) > 2 and ends_noun(text, word.end()):
+            yield word.span()
     for run in _proper_nouns(text, morphemes(text)):
         start, end = run[0].start, run[-1].end
         given = next(
             (noun for noun in run if _starts_with_given_name(text[noun.start : noun.end], alone=len(run) == 1)), None
         )
         if given:
-            yield given.start, end
+            family = _FAMILY_NAME.match(text, end) if given is run[-1] and " " not in given.form else None
+            yield given.start, family.end() if family else end
         elif _is_treated_as_person(text, start, end):
-            yield start, end
+            familiar = end - start == 3 and ends_in_familiar_i(text[start:end])
+            yield start, end - familiar
 
 
 def _proper_nouns(text: str, parts: Sequence[Morpheme]) -> Iterator[list[Morpheme]]:
@@ -50,7 +63,7 @@ def _proper_nouns(text: str, parts: Sequence[Morpheme]) -> Iterator[list[Morphem
     run: list[Morpheme] = []
     for part in parts:
         word = text[part.start : part.end]
-        is_proper = part.tag == "NNP" and has_hangul(word) and not is_other_word(word)
+        is_proper = part.tag == "NNP" and has_hangul(word) and not (is_other_word(word) or _PARTY_OR_FIRM.search(word))
         if run and (not is_proper or len(run) == 4 or text[run[-1].end : part.start] not in ("", " ")):
             yield run
             run = []
@@ -64,7 +77,11 @@ def _starts_with_given_name(noun: str, *, alone: bool) -> bool:
     names, first = words("hangul_foreign_names"), noun.partition(" ")[0]
     if first in names:
         return len(noun) > 1 or not alone
-    return any(first[:length] in names and len(first) >= length + 2 for length in (3, 4, 5))
+    return any(
+        first[:length] in names and len(first) >= length + 2
+        for length in (2, 3, 4, 5)
+        if first[:length] not in _ALSO_IN_PLACES
+    )
 
 
 def _is_treated_as_person(text: str, start: int, end: int) -> bool:

@@ -14,6 +14,7 @@ from gieok.memory.privacy.wordlists import any_of, words
 WINDOW = 1500  # characters given to Kiwi at a time
 
 _WORD = re.compile("[가-힣]+")
+_HANJA = re.compile(r" ?\((?:한자: ?)?([一-鿿]{2,4})")
 _TITLE = any_of("korean_titles")
 _TITLE_AFTER = re.compile(
     rf"(?:\(\d\d?\))? ?(?:전 |신임 )?(?:{_TITLE}|고객님|회원님|환자|학생|어린이|할머니|할아버지)님?"
@@ -22,11 +23,14 @@ _ADDRESSED = re.compile(r"(?: ?모)?(?: ?\([^()\n]{1,12}\))? ?(?:씨|군|양)| ?
 _SIGNED = re.compile(
     r" ?(?:\((?:인|서명|\d\d?세?[,)·]|[남여][,)/]|만 |[一-鿿]{2}|주민|생년)|드림|올림|배상|귀하|님|씨)"
 )
-_ROLE_BEFORE = re.compile(rf"(?:{any_of('korean_roles')}|{_TITLE})(?:명|인)?(?P<colon>\)? ?[:|] ?| ?\(| )$")
+_ROLE_BEFORE = re.compile(
+    rf"(?:{any_of('korean_roles')}|{_TITLE}|[저나]는|이름은)(?:명|인)?(?P<colon>\)? ?[:|] ?| ?\(| )$"
+)
 _NAMED_BEFORE = re.compile(r"(?:(?:성 ?명|성함|예금주|(?:^|\n|- )이름) ?: ?|(?:[내제딸들] 이름|성함)[은이] )$")
 _COMMONEST = frozenset("김이박최정강조윤장임한오서신권황안송류유전홍고문양손배백허남심노곽차")
 _ONLY_SURNAMES = frozenset("김박최윤")
-_PLACE_ENDINGS = frozenset("산동도리구천강로대사국항시군역읍면궁")
+_ONLY_IN_NAMES = frozenset("훈욱혁숙희빈섭웅규준철혜흠")
+_PLACE_ENDINGS = frozenset("산동도리구천강로대사국항시군역읍면궁당물량과목협")
 _ALSO_WORDS = frozenset("이전한고현신구주부모장도공제기소선명차성진조정남여국원위반인경동두온어은우하나지금용")
 
 
@@ -50,7 +54,7 @@ class Candidate:
 
     @property
     def nominal(self) -> bool:
-        return self.whole and all(tag.startswith(("N", "X", "MM")) for tag in self.tags)
+        return self.whole and all(tag.startswith(("N", "XP", "XSN", "XR", "MM")) for tag in self.tags)
 
     def follows(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         return pattern.search(self.text, max(0, self.start - 14), self.start)
@@ -78,6 +82,8 @@ def _names(text: str) -> Iterator[tuple[int, int]]:
         for start in (word.start(), *inner):
             if name := next(filter(_is_name, _candidates(text, start, word.end(), at)), None):
                 yield name.start, name.end
+                if hanja := _HANJA.match(text, name.end):
+                    yield hanja.span(1)
 
 
 def _starts_proper_noun(text: str, at: dict[int, Morpheme], index: int) -> bool:
@@ -107,8 +113,8 @@ def _is_name(candidate: Candidate) -> bool:
         return _is_surname(candidate)
     if is_other_word(name) and name not in words("korean_word_names"):
         return False
-    if len(name) == 3 and name[2] == "이" and _is_given_name(name[:2]):
-        return False  # 지훈이 is 지훈
+    if ends_in_familiar_i(name) or name[1:] in words("korean_titles"):
+        return False
     return _is_full_name(candidate) or _is_called_by_given_name(candidate) or _is_labelled(candidate)
 
 
@@ -130,13 +136,22 @@ def _is_surname(candidate: Candidate) -> bool:
 def _is_full_name(candidate: Candidate) -> bool:
     """The less a word sounds like a name, the more its reading and its context have to say."""
     surname, given = candidate.name[:-2], candidate.name[-2:]
-    if surname not in words("korean_surnames"):
+    if surname not in words("korean_surnames") or (len(surname) == 2 and not _is_typical(given)):
         return False
     role = candidate.follows(_ROLE_BEFORE)
     marked = candidate.precedes(_TITLE_AFTER) or candidate.precedes(_SIGNED) or bool(role and ":" in role["colon"])
     common, supported = surname in _COMMONEST, marked or bool(role)
     if given in words("korean_given_names"):
-        return supported or candidate.proper or (common and candidate.nominal)
+        return (
+            supported
+            or candidate.proper
+            or (
+                common
+                and candidate.whole
+                and candidate.tags[-1][0] not in "JEV"
+                and candidate.tags[-1] not in ("XSV", "XSA")
+            )
+        )
     if given in words("korean_word_names") and (
         supported or (common and candidate.nominal and "NNP" in candidate.tags)
     ):
@@ -147,6 +162,8 @@ def _is_full_name(candidate: Candidate) -> bool:
         return supported or _sounds_given(given) or (surname in _ONLY_SURNAMES and len(candidate.tags) == 1)
     if not _sounds_given(given):
         return False
+    if common and _is_typical(given) and len(candidate.tags) > 1 and candidate.nominal and "XSN" not in candidate.tags:
+        return supported or "NNP" in candidate.tags or given[1] in _ONLY_IN_NAMES
     if candidate.tags == ("NNG",):
         return common and marked and bool(role)
     return (marked and common and candidate.tags[-1][0] not in "JE") or (
@@ -167,7 +184,10 @@ def _is_called_by_given_name(candidate: Candidate) -> bool:
         return personal or (candidate.proper and bool(befriended) and not is_other_word(name))
     if name in words("korean_given_names"):
         return personal or candidate.proper or (candidate.nominal and len(candidate.tags) == 1)
-    return candidate.proper and _sounds_given(name) and (personal or bool(candidate.follows(_ROLE_BEFORE)))
+    if not (candidate.proper and _sounds_given(name)):
+        return personal and _is_typical(name) and name[1] in _ONLY_IN_NAMES
+    telling = name[0] in _ONLY_SURNAMES or (_is_typical(name) and name[1] in _ONLY_IN_NAMES)
+    return personal or telling or bool(candidate.follows(_ROLE_BEFORE)) or candidate.precedes(_TITLE_AFTER)
 
 
 def _is_labelled(candidate: Candidate) -> bool:
@@ -181,8 +201,20 @@ def _is_labelled(candidate: Candidate) -> bool:
     )
 
 
-def _is_given_name(name: str) -> bool:
-    return name in words("korean_given_names") or name in words("korean_word_names")
+def ends_in_familiar_i(name: str) -> bool:
+    """지훈이 is 지훈, and should get the same placeholder."""
+    return name[2:] == "이" and (name[:2] in words("korean_word_names") or _is_typical(name))
+
+
+def _is_typical(name: str) -> bool:
+    """Each syllable stands where it stands in some common given name."""
+    first, second = _given_syllables()
+    return name[0] in first and name[1] in second
+
+
+@cache
+def _given_syllables() -> tuple[frozenset[str], ...]:
+    return tuple(map(frozenset, zip(*words("korean_given_names"), strict=True)))
 
 
 def _sounds_given(name: str) -> bool:

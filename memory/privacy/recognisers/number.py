@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gieok.memory.privacy.recognisers.base import END, START, Recogniser, digits_of
 from gieok.memory.privacy.recognisers.card import is_table_row, is_valid_card
-from gieok.memory.privacy.recognisers.context import PUBLIC, label_of
+from gieok.memory.privacy.recognisers.context import label_of
 from gieok.memory.privacy.sieve import CARD, NUMBER_CUES, RESIDENT
 from gieok.memory.privacy.spans import Span
 
@@ -37,5 +37,5 @@ def _is_doubtful(text: str, match: re.Match[str]) -> bool:
         return False
     label = label_of(text, *match.span())
     if _TELLING.fullmatch(number):
-        return label.type != PUBLIC or not label.tight
+        return not label.public
     return label.type in NUMBER_CUES and (label.tight or len(digits_of(number)) >= 9)

@@ -9,14 +9,14 @@ from gieok.memory.privacy.recognisers.base import END, Recogniser
 from gieok.memory.privacy.spans import Span
 from gieok.memory.privacy.wordlists import any_of, words
 
-_PASSWORD = re.compile(rf"(?<![a-z])(?:[a-z]{{1,12}}(?=password))?{sieve.PASSWORD}")
+_PASSWORD = re.compile(rf"(?:(?<![a-z])|(?=password|_pass|[가-힣])){sieve.PASSWORD}")
 _PASSWORD_FIRST = re.compile(sieve.PASSWORD_FIRST)
 _PIN = re.compile(rf"(?<![a-z]){sieve.PIN}{END}")
 _IN_URL = re.compile(sieve.URL_PASSWORD)
 
 # Stand-ins, paths, dates and code that fetches a password.
 _NO_VALUE = re.compile(
-    r"[*x.•_-]+|[$%]\{?[a-z_]+\}?|[<{\[].*[>}\]]|(?:\$[({]|\{\{|~?\.{0,2}/|https?:|--).*|your.*|\d{4}[-./]\d\d?[-./]\d\d?"
+    r"[*x.•_-]+|![a-z]{3,6}|[$%]\{?[a-z_]+\}?|[<{\[].*[>}\]]|(?:\$[({]|\{\{|~?\.{0,2}/|https?:|--).*|your.*|\d{4}[-./]\d\d?[-./]\d\d?"
     r"|[a-z_][\w.]*[(\[].*|[a-z_]+(?:\.[a-z_]\w*)+|\d\d?[-~]\d\d?|v?\d+(?:\.\d+)+"
 )
 _VARIABLE = re.compile(r"[a-z_]*(?:pass|pw|secret|hash)[a-z_]*\d?|[a-z]+(?:_[a-z]+)+")
@@ -38,7 +38,9 @@ class Password(Recogniser):
             if _is_strong(match["bare"]) and not _is_no_value(match["bare"]):
                 yield Span("PASSWORD", *match.span("bare"))
         for match in _PIN.finditer(text):
-            if (match["short"] or len(match["bare"]) >= 4) and not _QUANTITY.match(text, match.end()):
+            if (match["cue"].startswith(("cv", "sec", "보안")) or len(match["bare"]) >= 4) and not _QUANTITY.match(
+                text, match.end()
+            ):
                 yield Span("PASSWORD", *match.span("bare"))
         for match in _IN_URL.finditer(text):
             if not _is_no_value(match["bare"]):
@@ -50,7 +52,10 @@ def _announced(text: str, match: re.Match[str]) -> tuple[int, int] | None:
         is_value = (match["link"] or _is_strong(quoted)) and quoted == quoted.strip() and not _is_no_value(quoted)
         return match.span("quoted") if is_value else None
     value = re.split(r"[&;](?=[a-z_]+=)", match["bare"])[0].rstrip(".,;:)\"'`}")
-    start = match.start("bare")
+    if value.endswith("**"):  # bold type, not part of the value
+        value = value[:-2]
+    start = match.start("bare") + (2 if value.startswith("**") else 0)
+    value = value.removeprefix("**")
     end = start + len(value)
     if match["cue"] == "passphrase" and match["link"] and (more := _MORE_WORDS.match(text, end)):
         return None if {value, *more[0].split()} & words("not_passwords") - {"correct"} else (start, more.end())

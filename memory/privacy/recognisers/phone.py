@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gieok.memory.privacy.recognisers.base import END, START, Recogniser, digits_of
 from gieok.memory.privacy.recognisers.card import is_table_row
-from gieok.memory.privacy.recognisers.context import PUBLIC, label_of
+from gieok.memory.privacy.recognisers.context import label_of
 from gieok.memory.privacy.spans import Span
 
 _GAP = r"(?: ?[-.)/_] ?|  ?)"
@@ -41,7 +41,7 @@ class Phone(Recogniser):
                 yield Span("PHONE", match.start() + unclosed, match.end())
         for match in _SERVICE.finditer(text):
             is_range = 0 < int(match[2]) - int(match[1]) <= 200
-            if not is_range and label_of(text, *match.span()).type != PUBLIC:
+            if not is_range:
                 yield Span("PHONE", *match.span())
         for match in _ANY.finditer(text):
             if 7 <= len(digits_of(match[0])) <= 15 and not _DATE_OR_SUM.fullmatch(match[0]):
@@ -56,5 +56,4 @@ def _is_shaped_phone(text: str, match: re.Match[str]) -> bool:
         return True
     if len(digits_of(number)) < 9 or _DATE_OR_SUM.fullmatch(number.lstrip("+")):
         return False
-    label = label_of(text, *match.span())
-    return not (label.type == PUBLIC and label.tight)
+    return not label_of(text, *match.span()).public

@@ -39,7 +39,7 @@ def _is_resident_number(text: str, match: re.Match[str], type: str) -> bool:
         return label.tight or bool(_BIRTH.match(number))
     if _PARTY.search(text, max(0, match.start() - 20), match.start()) and number[4:7] != "11-":
         return bool(_BIRTH.match(number)) and not number.isdecimal()
-    if (label.tight and label.type != "PHONE") or (number.isdecimal() and _is_timestamp_or_barcode(number)):
+    if label.public or (number.isdecimal() and _is_timestamp_or_barcode(number)):
         return False
     return bool(_BIRTH.match(number) and _CHECKS[type].validate_result(digits_of(number)))
 
