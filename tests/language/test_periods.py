@@ -14,6 +14,7 @@ NAMED = {
     "2026-03-03": ["어젯밤에 말한 책", "어제뭐했지", "late last night", "하루 전에", "yesterdays chat", "on Tuesday"],
     "2026-03-02": ["그저께", "two days ago", "월요일에 말한 것", "this Monday we spoke", "on the 2nd", "２일 전"],
     "2026-03-01": ["사흘 전", "삼일 전에", "삼일절에 뭐 했지", "the first day of March", "이번 달 1일"],
+    "2026-02-26": ["엿새 전 사진 좀 보여줄래", "6일 전에 고른 책 다시 볼까"],
     "2026-02-27": ["last Friday", "지난 금요일", "저번주금욜", "Friday last week", "the last Friday of February"],
     "2026-02-28": ["지난달 말일", "the last day of last month", "2월 마지막 날", "on 2/28", "2/28에 한 말"],
     "2026-02-17": ["보름 전", "fifteen days ago", "지난 17일에 한 말", "February seventeenth", "17 Feb", "20260217"],
@@ -71,6 +72,8 @@ def test_a_question_names_its_period(text, days):
         *["내일 뭐 하지", "next week", "I'm going to Rome in May", "5월에 여행 갈 거야", "오늘 날씨 어때", "in 3 days"],
         *["every Monday", "매주 금요일", "주말마다", "요즘", "recently", "지난 주문 내역", "지난번에 말한 것"],
         *["Who sang Yesterday?", "I wasn't born yesterday", "엊그제 같아", "Spring Boot", "Black Friday deals"],
+        *["3일 전에 예약해야 해?", "출발 2일 전까지 취소 가능해?", "3분기 연속 적자", "1984년이라는 소설"],
+        *["the last year of college", "the March on Washington", "how many days in February"],
         *["31 February", "2월 31일", "2026-13-45", "99999년", "in 99999", "999999 days ago", "9999년 전", ""],
     ],
 )
@@ -135,7 +138,7 @@ def test_a_kept_memory_gets_absolute_dates_once(text, resolved):
     [
         *["I swim every Monday", "요즘 바빠", "며칠 전에 다쳤어", "내 생일은 5월 3일이야", "I was born in June"],
         *["A사 결산은 3월", "I joined in May 2020", "I wrote it in two days", "I booked a table for Friday"],
-        *["금요일에 만나기로 했어", "I usually ran on Sunday"],
+        *["금요일에 만나기로 했어", "I usually ran on Sunday", "보고서는 마감 이틀 전에 보내줘"],
     ],
 )
 def test_habits_and_doubtful_dates_stay_as_they_are(text):

@@ -153,7 +153,8 @@ def _either_ago(match: Match[str]) -> Term:
 
 
 @rule(
-    rf"\b(?:last|past|previous) (?:{_COUNT} |(few |several |couple (?:of )?))?{_UNIT}\b(?! of (?:{_MONTH}\b|\d|the|last|my))"
+    rf"\b(?:last|past|previous) (?:{_COUNT} |(few |several |couple (?:of )?))?{_UNIT}\b"
+    rf"(?! of (?:{_MONTH}\b|\d|the|last|my))"
 )
 def _trailing(match: Match[str]) -> Term:
     count = _number(match[1]) if match[1] else 1 if not match[2] else 2 if "couple" in match[2].lower() else 5

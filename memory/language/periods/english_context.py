@@ -31,7 +31,9 @@ ENGLISH = Grammar(
     ),
     present=r"\b(?:is|are|am|do|does|can|have|feel|recommend|suggest|love|like|hate)\b|(?:what|how|it|i)['’][sm]\b",
     talk=r"\b(?:conversations?|chats?|discussions?|recap|notes|messages|history|remember|recall|summari[sz]e)\b",
-    wording=r"\b(?:synonyms?|antonyms?|translate|spell|pronounce|rhymes?|lyrics|chords|idiom|poem|haiku)\b",
+    wording=(
+        r"\b(?:synonyms?|antonyms?|translate|spell|pronounce|rhymes?|lyrics|chords|idiom|poem|haiku|how many days)\b"
+    ),
     timeless=(
         r"\b(?:every|usually|always|often|normally|used to|born|birthday|anniversary|married|as a (?:kid|child))\b"
     ),
@@ -39,6 +41,8 @@ ENGLISH = Grammar(
         r"\b(?:born|like it was|as if it were) yesterday|yesterday['’]s news|like there['’]s no tomorrow"
         r"|\b(?:usa today|today show|last week tonight|saturday night live|sunday (?:roast|school|times)|taco tuesday"
         r"|(?:black|casual|good) friday|cyber monday|weekend (?:warrior|bag)|the (?:last|next) (?:day|night) (?=[iw]))"
+        r"|\bthe (?:last|next) (?:month|year) of (?!\d|last|this|next|the year)"
+        r"|\bfriday the 13th(?! of)|\b(?:the|a) march (?:on|of|for|to|against)\b"
         # A capital in mid-sentence makes it a title.
         r"|(?-i:(?<=[a-z] )(?:Yesterday|Tomorrow|Today|Tonight|Last (?:Night|Christmas|Summer))\b)"
     ),

@@ -78,7 +78,12 @@ def _past_period(mention: Mention, today: date) -> Period | None:
     if not periods:
         return None
     period = Period(min(each.first for each in periods), max(each.last for each in periods))
-    may_be_ahead = head.floats or (period.last >= today and not head.absolute)
+    # "3일 전에 예약해야 해" counts from some event, not from today.
+    may_be_ahead = (
+        head.floats
+        or (head.as_offset and setting.tense is Tense.FUTURE)
+        or (period.last >= today and not head.absolute)
+    )
     if may_be_ahead and not looks_back and setting.tense is not Tense.UNKNOWN:
         return None
     if len(periods) == 1:
@@ -103,6 +108,8 @@ def _needs_date(mention: Mention, text: str) -> bool:
     if "habit" in mention.roles or any(head.absolute or head.vague for head in heads):
         return False
     if compiled(_RESOLVED).match(text, mention.phrases[-1].end):
+        return False
+    if heads[0].as_offset and not heads[0].only_in_future and mention.setting.tense is not Tense.PAST:
         return False
     if heads[0].only_in_future and mention.setting.tense in (Tense.PAST, Tense.MIXED):
         return False

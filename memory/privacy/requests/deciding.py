@@ -68,22 +68,29 @@ def _scope(command: Command, words: Words) -> Scope | None:
         return "session" if command.verb == "forget" or marks != {"session"} else None
     if "self" in marks:
         return None if command.target.stray and len(marks) == 1 and not command.earnest else "everything"
+    if "all" in marks and words.has("fresh_start", command.context):
+        return "everything"
     if "all" in marks and "pointer" not in marks:
-        return "everything" if _means_all(command, words) else None
+        return "everything" if _means_all(command) else None
     if command.target.stray:
         return "everything" if "memory" in marks and words.has("fresh_start", command.context) else None
+    return _unquantified_scope(command, words)
+
+
+def _unquantified_scope(command: Command, words: Words) -> Scope | None:
+    marks = command.target.marks
     if "pointer" in marks and not marks & {"talk", "mine"}:
         meant = command.earnest or marks & {"memory", "said"} or words.has("regret", command.context)
         return ("session" if "all" in marks else "last") if meant else None
     if "talk" in marks:
         return "last" if "pointer" in marks else "everything" if {"mine", "record"} <= marks else "session"
     if "memory" in marks or {"mine", "record"} <= marks:
-        return "last" if "said" in marks else "everything"
+        return "last" if marks & {"said", "source"} and not {"mine", "record"} <= marks else "everything"
     return "last" if "said" in marks or (not marks and words.has("regret", command.context)) else None
 
 
-def _means_all(command: Command, words: Words) -> bool:
+def _means_all(command: Command) -> bool:
     marks = command.target.marks
-    if "memory" in marks or words.has("fresh_start", command.context):
+    if "memory" in marks:
         return True
     return not command.target.stray and (command.verb == "forget" or bool(marks & {"said", "talk", "record"}))

@@ -15,7 +15,7 @@ _START = (
     r"|(?= (?:please|pl[sz]|(?:can|could) (?:you|u))\b)) ?(?P<lead>(?:<lead>,? ){0,5})"
 )
 _END = (
-    r"(?=(?<!\bdr)(?<!\bmr)(?<!\bms)(?<!\bmrs)[.:](?:\s|$)|\.\.|[!?;\n—–]|, (?!\d{4})| - |$"
+    r"(?=(?<!\bdr)(?<!\bmr)(?<!\bms)(?<!\bmrs)(?<!\bre)[.:](?:\s|$)|\.\.|[!?;\n—–]|, (?!\d{4})| - |$"
     r"| (?:because|cause|(?:since|as) (?:it|they)|as (?:i|we)|so(?! far)|but|if|when|once|for now"
     r"|and (?:then|start|let|never|don'?t|do|focus|just|write|give|tell|use|make|add|replace|put|we|i|forget|delete"
     r"|erase))\b)"

@@ -18,7 +18,7 @@ _NOT_A_WORD = " \"'.,:!?()"
 
 
 def read_target(words: str, now: datetime) -> Target:
-    link = ENGLISH.pattern(r"(?:^| )<link> (?!(?:me|myself)\b(?! [a-z]+ing| and (?-i:[A-Z])))").search(words)
+    link = ENGLISH.pattern(r"(?:^| )<link>:? (?!(?:me|myself)\b(?! [a-z]+ing| and (?-i:[A-Z])))").search(words)
     if link and (link.start() == 0 or _sort_words(words[: link.start()])[0]):
         target = _linked(words[: link.start()], words[link.end() :], now)
     else:
@@ -45,8 +45,9 @@ def _linked(head: str, topic: str, now: datetime) -> Target:
     bare = _bare(topic)
     if bare.lower() in ("it", "that", "this") and not marks & {"all", "record", "talk"}:
         return Target(frozenset(marks | {"pointer"}), period)
-    # "Forget about Rome" may only change the subject.
-    return Target(frozenset(marks), period, bare, linked=bool(head), stray=head[start:end])
+    elsewhere = not marks & {"said", "talk"} and ENGLISH.pattern(r" (?:from|out of) (?:the|this|my) ").search(topic)
+    # With nothing before it, "about" is no sign: "forget about Rome" may only change the subject.
+    return Target(frozenset(marks), period, bare, bool(head), stray=head[start:end], elsewhere=bool(elsewhere))
 
 
 def _unlinked(words: str, now: datetime) -> Target:
@@ -82,5 +83,5 @@ def _bare(topic: str) -> str:
     topic = ENGLISH.pattern(r"^(?:(?:the|an?|my|our|this|that|these|those|whole|me and|me) )+").sub(
         "", topic.strip(_NOT_A_WORD)
     )
-    topic = ENGLISH.pattern(r"(?:[ -](?:<filler>|stuff|things?|situation)){1,6}$|'s$").sub("", topic)
-    return topic.strip(_NOT_A_WORD)
+    topic = ENGLISH.pattern(r"(?:[ -](?:<filler>|stuff|things?|situation)){1,6}$").sub("", topic)
+    return topic.removesuffix("'s").strip(_NOT_A_WORD)

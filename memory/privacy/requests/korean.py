@@ -69,7 +69,7 @@ def _in_message(target: Target, clauses: list[str], now: datetime) -> Target:
 
 def _is_named_for(target: Target, other: Target) -> bool:
     """The topic may be named first and the request come later: "A사에 대한 건 필요 없으니 지워줘"."""
-    return other.linked and target.marks <= {"all", "pointer", "talk", "record"}
+    return other.linked and target.marks <= {"all", "pointer", "talk", "record", "memory", "source"}
 
 
 def _related(target: Target, earlier: list[str], now: datetime) -> Target:

@@ -12,7 +12,7 @@ _KNOWN = "(?:(?:" + "|".join(f"<{name}>" for name in (*MARKS, "filler")) + ")<pa
 _WHOLE_WORDS = rf"(?<!\S)(?!<personal>|<not_compounds>){_KNOWN}{{1,5}}(?!\S)"
 # Written without spaces, a topic runs straight into the words after it.
 _WORD_ENDINGS = rf"(?:<link>|<talk>|<said>|기억)<particle>?{_KNOWN}{{0,4}}(?!\S)"
-_ELSEWHERE = r"<thing>(?:(?<=에서)|\S{0,3}(?:에서|에 있는| 안에| 속| 중에))"
+_ELSEWHERE = r"부분에서|<thing>(?:(?<=에서)|\S{0,3}(?:에서|에 있는| 안에| 속| 중에))"
 _NOUN_TAGS = ("NNG", "NNP", "NR", "SL", "SN", "SH", "XPN", "W_")
 _BLANK = "\0"
 

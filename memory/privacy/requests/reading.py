@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from itertools import islice
 
 from gieok.memory.privacy.requests import english, korean
 from gieok.memory.privacy.requests.deciding import decide
@@ -12,6 +13,7 @@ from gieok.memory.privacy.requests.words import ENGLISH, KOREAN, plain
 # People ask in a few sentences. Anything longer is taken for pasted text.
 MAX_CHARACTERS = 500
 MAX_LINES = 4
+_MOST_COMMANDS = 6
 
 _SET_APART = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)|`[^`]*`|^ ?>[^\n]*|<(\w+)>.*?</\2>", re.DOTALL | re.MULTILINE)
 _QUOTED = re.compile(r"\"[^\"]*(?:\"|\Z)|(?<!\w)'(?:[^']|'(?=[a-z]))*'(?![a-z])|「[^」]*」|『[^』]*』|«[^»]*»")
@@ -28,7 +30,7 @@ def read_forget_request(text: str, now: datetime) -> ForgetRequest | None:
     if len([line for line in text.splitlines() if line.strip()]) > MAX_LINES:
         return None
     for words, language in ((KOREAN, korean), (ENGLISH, english)):
-        for command in language.commands(text, now):
+        for command in islice(language.commands(text, now), _MOST_COMMANDS):
             if not _is_only_mentioned(command.context) and (request := decide(command, words)):
                 return None if _would_take_too_much(request, text) else request
     return None

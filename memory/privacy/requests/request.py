@@ -10,7 +10,7 @@ Scope = Literal["last", "session", "period", "topic", "everything"]
 Verb = Literal["forget", "delete", "drop"]
 
 # The word lists that say something of a command's object.
-MARKS = ("session", "last", "said", "memory", "self", "talk", "record", "all", "mine", "pointer")
+MARKS = ("session", "last", "said", "memory", "self", "talk", "record", "all", "mine", "pointer", "source")
 
 
 @dataclass(frozen=True)
