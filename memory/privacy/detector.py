@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from gieok.memory.privacy.folding import fold
-from gieok.memory.privacy.lists import with_lists
+from gieok.memory.privacy.lists import narrowed, with_lists
 from gieok.memory.privacy.rewriting import Rewritten
 from gieok.memory.privacy.sieve import suspect_regions
 from gieok.memory.privacy.spans import MARKERS, Span, disjoint, overlay
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from gieok.memory.privacy.analyser import Analyser
 
-__all__ = ["Detector", "with_lists"]
+__all__ = ["Detector", "narrowed", "with_lists"]
 
 CACHED_PASSAGES = 8192
 

@@ -30,7 +30,8 @@ _MAYBE_BEFORE = re.compile(
     r"|(?:it|this|that|them|money|reply|write|apologi[sz]e) to) $"
 )
 _MAYBE_AFTER = re.compile(
-    r" (?:(?:is|was|isn't|will be|has been) (?:coming|going|visiting|moving|getting|leaving|from|sick|late|away|here)"
+    r" (?:(?:is|was|isn't|will be|has been) (?:coming|going|visiting|moving|getting|leaving|from"
+    r"|sick|late|away|here|mad|angry|upset|pregnant|married)"
     r"|(?:just )?(?:got|moved|left|quit|sent|gave|came|loves|hates|likes|lives|works at|knows|owes|bought|invited)"
     r"|(?:can't|won't|didn't|doesn't) (?:come|make|like|know|reply|eat|want))\b"
 )

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from gieok.memory.privacy.english import opens_sentence, treated_as_person
 from gieok.memory.privacy.folding import fold, lower
-from gieok.memory.privacy.particles import ends_noun, said_of_a_person
+from gieok.memory.privacy.particles import does_as_people_do, ends_noun, said_of_a_person
 from gieok.memory.privacy.spans import MARKERS, Span, disjoint, overlay
 from gieok.memory.privacy.wordlists import any_of, words
 
@@ -43,6 +43,12 @@ def with_lists(
     return overlay(text, [span for span in spans if span.secret], disjoint([*listed, *kept]))
 
 
+def narrowed(known: Mapping[str, str], texts: Iterable[str]) -> dict[str, str]:
+    """The known values that could be in any of the texts, to spare `with_lists` going through all for each text."""
+    lowered = lower(fold("\n".join(texts)).text)
+    return {value: known[value] for value, _ in _possibly_present(known, lowered)}
+
+
 def _key(word: str) -> str:
     return " ".join(lower(fold(word).text).split())
 
@@ -50,9 +56,9 @@ def _key(word: str) -> str:
 def _known(text: str, lowered: str, known: Mapping[str, str], let_through: Collection[str]) -> Iterator[Span]:
     spellings = {
         spelling
-        for key, type in _possibly_present(known, lowered)
-        if key not in let_through and type not in _ONLY_IN_PLACE
-        for spelling in _spellings(key, type)
+        for value, key in _possibly_present(known, lowered)
+        if key not in let_through and known[value] not in _ONLY_IN_PLACE
+        for spelling in _spellings(key, known[value])
     }
     for key, type, may_be_a_word in sorted(spellings):
         for span in _occurrences(lowered, key, type):
@@ -61,12 +67,12 @@ def _known(text: str, lowered: str, known: Mapping[str, str], let_through: Colle
 
 
 def _possibly_present(known: Mapping[str, str], lowered: str) -> Iterator[tuple[str, str]]:
-    """Of thousands of values, most go out at a glance: neither their first nor their last letters occur."""
+    """Values with their keys. Most go out at a glance: neither their first nor their last letters occur."""
     starts = {lowered[index : index + size] for index in range(len(lowered)) for size in (2, 3)}
     keys = lower(fold("\x1f".join(value.replace("\x1f", " ") for value in known)).text).split("\x1f")
-    for key, type in zip(keys, known.values(), strict=False):
+    for key, (value, type) in zip(keys, known.items(), strict=False):
         if key[:3] in starts or (type == "PERSON" and (key[-3:] if key.isascii() else key[-2:]) in starts):
-            yield key, type
+            yield value, key
 
 
 def _spellings(key: str, type: str) -> Iterator[tuple[str, str, bool]]:
@@ -117,7 +123,11 @@ def _same_script(one: str, other: str) -> bool:
 def _is_used_as_name(text: str, span: Span) -> bool:
     word = text[span.start : span.end]
     if _HANGUL.match(word):
-        return said_of_a_person(text, span.start, span.end) or _ADDRESSED.match(text, span.end) is not None
+        return (
+            said_of_a_person(text, span.start, span.end)
+            or does_as_people_do(text, span.end)
+            or _ADDRESSED.match(text, span.end) is not None
+        )
     sure_by_capital = word.lower() not in words("english_word_names") or not opens_sentence(text, span.start)
     return (word[0].isupper() and sure_by_capital) or treated_as_person(text, span.start, span.end)
 

@@ -70,12 +70,21 @@ _AFTER_NOUN = re.compile(
 _PERSONAL_AFTER = re.compile(" ?(?:씨|님|쌤|언니|오빠|누나|형|선배|이모|삼촌)|이?한테|이?에게")
 _FAMILIAR = re.compile("이(?:가|는|를|도|네|의|와)|아(?![가-힣])")
 _PERSONAL_BEFORE = re.compile(r"(?:친구|동생|남편|아내|아들|딸|조카|남친|여친|동료|후배|[내제딸들] 이름은) $")
+_SOCIAL = re.compile(
+    "이?(?:랑|하고) (?:[가-힣]+ )?(?:만[나났날]|놀|통화|싸[우웠]|사귀|결혼|데이트|약속|영화|여행|얘기|헤어)"
+    "|[이가는은] (?:[가-힣]+ )?(?:헤어|전화|연락|말했|그러[는던더]|온대|화났|늦[는었]|아프|아파|결혼|퇴사|물어)"
+)
 _LAST_WORD = re.compile(r"([가-힣]|[0-9]|[A-Za-z]+)[\W_]*$")
 
 
 def ends_noun(text: str, position: int) -> bool:
     """Whether the rest of the written word at `position` is nothing but particles and forms of address."""
     return _AFTER_NOUN.match(text, position) is not None
+
+
+def does_as_people_do(text: str, end: int) -> bool:
+    """Whether the word that ends here meets, calls or quarrels: 지수랑 통화했어, but not 지수가 올랐어."""
+    return _SOCIAL.match(text, end) is not None
 
 
 def said_of_a_person(text: str, start: int, end: int) -> bool:

@@ -115,7 +115,7 @@ def _anonymised(
 def _anonymiser() -> "AnonymizerEngine":
     from presidio_anonymizer import AnonymizerEngine
 
-    return AnonymizerEngine()
+    return AnonymizerEngine()  # type: ignore[no-untyped-call]
 
 
 def _restored(match: re.Match[str], values: Mapping[str, str]) -> str:

@@ -53,6 +53,7 @@ PIN = (
 URL_PASSWORD = r"://[^\s:/@]{0,64}:(?P<bare>[^\s/\ufffc]{1,128})@(?=[\w\[])"
 NAMED_KEY = (
     r"(?:a(?:pi|ccess|uth|ccount)[ _-]?key|secret(?:[ _-]?key)?|private[ _-]?key|service[ _-]?key|token|bearer"
+    r"|my [a-z]{2,12} key"
     rf"|authorization: basic|api ?키|액세스 ?키|시크릿(?: ?키)?|비밀 ?키|인증 ?키|토큰){_OWNER}(?:{_IS}| )[\"'`]?"
     r"(?P<bare>(?=[a-z_+/.~-]{0,64}\d)[a-z0-9_+/.~-]{12,2000}={0,2})"
 )
@@ -79,7 +80,7 @@ def as_word(pattern: str) -> str:
 _DIGITS = re.compile(r"\d(?:(?:[-./_ ]{0,3}\d){5,}+|\d\d[a-z]\d{4})")
 _DATES = re.compile(r"(?:(?:19|20)\d\d[-./] ?[01]?\d[-./] ?[0-3]?\d(?: [0-2]?\d)?(?:[ .-]{1,3}|$))++")
 _SHAPE = re.compile(rf"(?<![\da-z])(?<!\d\.)(?:{CARD}|{RESIDENT}|[02-9]\d{{12}}(?:\d{{2,3}})?)(?![\da-z])")
-_IBAN_START = re.compile(r"(?<![a-z0-9-])[a-z]{2}\d\d(?:[ -]?[a-z0-9]{4}){2}")
+_IBAN_START = re.compile(r"(?<![a-z0-9])(?<![a-z0-9]-)[a-z]{2}\d\d(?:[ -]?[a-z0-9]{4}){2}")
 _HEX = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}-[0-9a-f]{4}-")
 _NUMBER_CUE = re.compile(as_word("|".join(NUMBER_CUES.values())))
 _WORDED = tuple(map(re.compile, (PASSWORD, PIN, URL_PASSWORD, NAMED_KEY)))

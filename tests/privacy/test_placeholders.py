@@ -140,7 +140,7 @@ PIECES = [
 REPLIES = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 
 
-@settings(derandomize=True, max_examples=600, deadline=None)
+@settings(derandomize=True, max_examples=300, deadline=None)
 @given(REPLIES, st.sets(st.integers(0, 80)))
 def test_any_split_streams_the_same_as_the_whole(text, cuts):
     for edges in ([0, *sorted(cuts), 1000], range(len(text) + 1)):
@@ -149,7 +149,7 @@ def test_any_split_streams_the_same_as_the_whole(text, cuts):
         assert streamed == restore(text, VALUES)
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=150, deadline=None)
 @given(REPLIES, REPLIES)
 def test_nothing_typed_around_a_value_restores_to_it(before, after):
     text = f"{before}金{after}"

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from presidio_analyzer import EntityRecognizer, Pattern, PatternRecognizer
 
-from gieok.memory.privacy.detector import Detector, with_lists
+from gieok.memory.privacy.detector import Detector, narrowed, with_lists
 from gieok.memory.privacy.secrets import remove_secrets
 
 DETECTOR = Detector()
@@ -36,6 +36,9 @@ IDENTIFIERS = {
         "«제니퍼»랑 «마이클»이 온대",
         "«Priya»가 «민지»한테 물어봤대",
         "내일 «John Smith» 씨와 미팅",
+        "오늘 «지수»랑 영화 봤어",
+        "아빠는 «박만복», 검토: «옥승헌»",
+        "bought a gift for «aoife» and «niamh»",
         "tell «priya» i'm late",
         "dinner with «oksana» tomorrow",
         "«thandiwe» is coming over later",
@@ -60,6 +63,7 @@ IDENTIFIERS = {
         "«공일공 이삼사오 육칠팔구»",
         "«(415) 555-0132» or «415-555-0132 x12»",
         "«+44 20 7946 0958»",
+        "«415 555 0132»",
         "call me on «4155550132»",
         "my number is «555 0132»",
     ],
@@ -104,6 +108,7 @@ ORDINARY = [
     "고객님 안녕하세요, 담당자 확인 후 연락드리겠습니다. 사장님 최고",
     "진라면이랑 신라면, 아이폰 17 프로랑 갤럭시 S26",
     "Apple and Nvidia beat estimates; Tesla fell 4% to $242.50 on 2026-03-14.",
+    "I hold Berkshire Hathaway, Morgan Stanley and Eli Lilly. 쿠팡에게 환불 요청함",
     "Should I use Django or FastAPI with Postgres on Kubernetes?",
     "We fly from Denver to San Diego in May, then a 5 minute drive to La Jolla.",
     "i will mark the bill as paid, hope that's ok lol",
@@ -167,6 +172,7 @@ def test_a_known_name_is_hidden_wherever_it_is_a_name(known, marked):
 
 def test_a_known_value_is_found_among_thousands():
     known = {f"user{number}@example.com": "EMAIL" for number in range(5000)} | {"코드명 청어": "PROJECT"}
+    assert narrowed(known, ["안녕", "코드명 청어는"]) == {"코드명 청어": "PROJECT"}
     assert shown("코드명 청어는 끝났어", known=known) == "«코드명 청어»는 끝났어"
 
 

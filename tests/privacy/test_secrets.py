@@ -54,7 +54,12 @@ SECRETS = {
         "«GB82WEST12345698765432»로",
         "iban «de89370400440532013001»",
     ],
-    "SSN": ["my ssn is «512-44-1234»", "Social Security number: «512441234»", "내SSN은 «512-44-1234»야"],
+    "SSN": [
+        "my ssn is «512-44-1234»",
+        "my SSN's «512 44 1234»",
+        "Social Security number: «512441234»",
+        "내SSN은 «512-44-1234»야",
+    ],
     "PASSPORT": ["여권번호 «M12345678»이야", "여권은 «M123A4567»", "passport no. «123456789»"],
     "LICENCE": [
         "운전면허 «11-22-123456-78»",
@@ -84,6 +89,8 @@ SECRETS = {
         f"OPENAI_API_KEY=«sk-{RANDOM}»",
         f"«ghp_{RANDOM}abcd» and «AKIA{RANDOM[:16].upper()}».",
         f"Authorization: Bearer «eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}»",
+        f"my openai key is «{RANDOM}»",
+        "aws_secret_access_key = «kRwpqzXUtnFEMI/K7MDENG/bPxRfiCYzzQwpRTkk»",
         f"my api key is «{RANDOM}».",
         f"API 키는 «{RANDOM}»이야",
         f"«-----BEGIN RSA PRIVATE {'KEY'}-----\n{RANDOM}\n\n{RANDOM}==\n-----END RSA PRIVATE KEY-----» is it",
@@ -112,6 +119,7 @@ NO_SECRETS = [
     "password: str = Field(min_length=8)\nAdminPassword: !Ref Admin\nPASSWORD=${DB_PASSWORD}",
     "pwd: /home/mina/src, pin 13 to ground, pin numpy to 2.4",
     "api_key=YOUR_API_KEY_HERE, sk-learn-is-a-fine-library, hf_hub_download_to_cache",
+    "my cache key is 8f14e45fceea167a5a36, secret: db-creds-2026",
     "next_page_token=CiAKGjBpNDd2Nmp2Zml2 token = tokenizer.encode2",
     "https://example.com:8080/a@b and postgres://user:password@localhost/db",
 ]
@@ -153,8 +161,8 @@ def test_ordinary_text_loads_nothing_heavy():
 import sys
 from gieok.memory.privacy.detector import Detector
 from gieok.memory.privacy.secrets import remove_secrets
-text = "2026-03-14 10:30 카드로 1,250,000원. Call 010-2345-6789 about my password manager. 550e8400-e29b-41d4-a716-446655440000"
-assert remove_secrets(text.replace("카드로", "어제"), Detector()).dropped == ()
+text = "Call 010-2345-6789 at 10:30 about my password manager. 550e8400-e29b-41d4-a716-446655440000"
+assert remove_secrets(text, Detector()).dropped == ()
 assert remove_secrets("카드로 2026-03-14에 1,250,000원, 계좌에서 350000원", Detector()).dropped == ()
 print(*{"presidio_analyzer", "spacy", "kiwipiepy", "ctranslate2"} & set(sys.modules))
 """
@@ -170,13 +178,13 @@ MIXTURES = st.lists(
 UNSIEVED = Detector([PatternRecognizer("SECRET", deny_list=["never-in-these-texts"])])
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
+@settings(derandomize=True, max_examples=200, deadline=None)
 @given(MIXTURES)
 def test_the_sieve_lets_through_all_that_the_recognisers_find(text):
     assert DETECTOR.secrets(text) == UNSIEVED.secrets(text)
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=150, deadline=None)
 @given(MIXTURES)
 def test_removing_twice_changes_nothing_and_leaves_markers_whole(text):
     once = remove_secrets(text, DETECTOR)

@@ -15,8 +15,10 @@ _NAMED = re.compile(sieve.NAMED_KEY)
 _RANDOM_RUN = re.compile(r"(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]{10}|[A-Za-z]{20}|(?:[a-z]{1,3}[A-Z]{1,3}){4}")
 _STAND_IN = re.compile(r"(?i)x{8}|your[_-]")
 _NOT_A_CREDENTIAL = re.compile(r"(?:page|next|cursor|continuation|sync|idempotency|max|eos|pad)[ _-]?$")
+_OTHER_KEY = re.compile(r"my (?:cache|primary|foreign|sort|partition|public|lookup|object|row) key")
 _NOT_A_KEY = re.compile(
-    r"0x[0-9a-f]{40}|[\d./_-]+|~?\.{0,2}/.*\.\w{2,4}|[a-z_]+\.[a-z_]+\d?(?:\.\w+)*|[a-z_/-]+\d{1,4}[a-z_/-]*"
+    r"0x[0-9a-f]{40}|[\d./_-]+|~?\.{0,2}/.*\.\w{2,4}|[a-z_]+\.[a-z_]+\d?(?:\.\w+)*"
+    r"|[a-z]{1,12}\d{0,4}(?:[_/-](?:[a-z]{1,12}\d{0,4}|\d{1,4}))*"
 )
 
 
@@ -35,6 +37,7 @@ class ApiKey(Recogniser):
             value = match["bare"].rstrip(".")
             if not (
                 _NOT_A_CREDENTIAL.search(lowered, max(0, match.start() - 16), match.start())
+                or _OTHER_KEY.match(match[0])
                 or _NOT_A_KEY.fullmatch(value)
                 or _STAND_IN.search(value)
             ):

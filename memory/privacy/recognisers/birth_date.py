@@ -10,7 +10,8 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DATE = re.compile(
     rf"(?i){START}(?:(?:\d{{2,4}}년 ?)?\d\d?월 ?\d\d?일|\d{{2,4}}[-./] ?\d\d?[-./] ?\d\d?|\d\d?[-./]\d\d?[-./]\d{{2,4}}"
-    rf"|(?:{_MONTH} {_DAY}|{_DAY} (?:of )?{_MONTH})(?:,? \d{{4}})?|(?:19|20)?\d\d[01]\d[0-3]\d(?P<half>-[1-8][*xX●]{{6}})?)(?!\d)"
+    rf"|(?:{_MONTH} {_DAY}|{_DAY} (?:of )?{_MONTH})(?:,? \d{{4}})?"
+    rf"|(?:19|20)?\d\d[01]\d[0-3]\d(?P<half>-[1-8][*xX●]{{6}})?)(?!\d)"
 )
 _BEFORE = re.compile(
     r"(?i)(?:생년월일|생일|생신|출생일?|태어난 ?날|앞자리|birth ?(?:day|date)?|born|\bd\.?o\.?b|\bb-?day)"

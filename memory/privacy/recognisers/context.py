@@ -19,7 +19,7 @@ _CUE = re.compile(as_word("|".join(f"(?P<{type}>{cue})" for type, cue in _CUES.i
 # What may stand between a label and its number without loosening the tie.
 _FILLER = re.compile(
     rf"(?:[\s:=#.,?()\[\]\"'*|_-]|번호|등록|신고|증|넘버|뒷자리|뒤|[은는이가도요]|{BANK}"
-    r"|numbers?|num|nr|no|is|was|it's|now|here|card|on|at|me|us|to){0,14}+"
+    r"|numbers?|num|nr|no|is|was|it's|(?<=')s|now|here|card|on|at|me|us|to){0,14}+"
 )
 _QUALIFIED = re.compile(r" ?(?:card|id|코드)")
 _BREAK = re.compile(r"\d{5}|\d-\d|\ufffc|\n\s*\n")

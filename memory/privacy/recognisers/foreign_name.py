@@ -12,13 +12,14 @@ from gieok.memory.privacy.wordlists import any_of, words
 
 _TITLE_AFTER = re.compile(
     rf"\(\d\d\)|에게|한테| ?(?:전 )?(?:{any_of('korean_countries')} )?"
-    r"(?:씨|님|감독|교수|박사|의장|총재|[가-힣]{0,3}[장차]관|작가|선생|쌤|코치|셰프|여사|부인|대통령|총리|의원|후보|주석|교황|아저씨|아줌마|형님|언니|누나|오빠"
-    r"|형제|자매|부부|주연|당선인|위원장?|대변인|변호사|선장|목사|신부|교사|왕세자|여왕|국왕)"
-    r"|의? ?(?:연기력?|열연|아들|딸|장남|아내|남편|부인|어머니|아버지|엄마|아빠|동생|생일|목소리|얼굴|미모|결혼식?|연설)"
+    rf"(?:{any_of('korean_personal_titles')}|[가-힣]{{0,3}}[장차]관)"
+    r"|의? ?(?:연기력?|열연|아들|딸|장남|아내|남편|부인|어머니|아버지"
+    r"|엄마|아빠|동생|생일|목소리|얼굴|미모|결혼식?|연설)"
     r"|[은는이가] (?:[가-힣]+ )?(?:말했|말하|전화했|결혼했|연기[하한했]|출연)"
 )
 _ROLE_BEFORE = re.compile(
-    r"(?:배우|가수|감독|작가|래퍼|디자이너|주인공|멤버|투수|[공수][격비]수|미드필더|친구|동료|남편|아내|아들|딸|본명|CEO)인? $"
+    r"(?:배우|가수|감독|작가|래퍼|디자이너|주인공|멤버|투수|[공수][격비]수|미드필더"
+    r"|친구|동료|남편|아내|아들|딸|본명|CEO)인? $"
 )
 # Kiwi reads a family name that it does not know as something else, but a title after it tells.
 _FAMILY_NAME = re.compile(rf" [가-힣]{{2,6}}?(?=\(\d\d|에게|한테| {any_of('korean_titles')})")
@@ -26,7 +27,7 @@ _ALSO_IN_PLACES = frozenset(["조지", "마리", "마크", "루이스", "로즈"
 _GIVEN_NAME = re.compile(f"(?<![가-힣]){any_of('hangul_foreign_names')}")
 _PARTY_OR_FIRM = re.compile("..(?:당|전자|그룹|은행|증권|건설|빌딩|호텔|대학교?|공항)$")
 _ORGANISATION = re.compile("[시군구도청부처원국당사대교회단팀]$")
-# "A씨" and "K 군" stand for a surname.
+# "A씨" and "K(17)군" stand for a surname.
 _INITIAL = re.compile(r"(?<![A-Za-z0-9])[A-Z](?=(?:\(\d\d?[^()\n]{0,6}\))? ?씨|\(\d\d\)[군양])")
 
 

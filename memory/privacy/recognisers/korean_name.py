@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from gieok.memory.language.korean import Morpheme, has_hangul, morphemes
-from gieok.memory.privacy.particles import ends_noun, said_of_a_person
+from gieok.memory.privacy.particles import does_as_people_do, ends_noun, said_of_a_person
 from gieok.memory.privacy.recognisers.base import Recogniser, windows
 from gieok.memory.privacy.spans import Span
 from gieok.memory.privacy.wordlists import any_of, words
@@ -24,7 +24,7 @@ _SIGNED = re.compile(
     r" ?(?:\((?:인|서명|\d\d?세?[,)·]|[남여][,)/]|만 |[一-鿿]{2}|주민|생년)|드림|올림|배상|귀하|님|씨)"
 )
 _ROLE_BEFORE = re.compile(
-    rf"(?:{any_of('korean_roles')}|{_TITLE}|[저나]는|이름은)(?:명|인)?(?P<colon>\)? ?[:|] ?| ?\(| )$"
+    rf"(?:{any_of('korean_roles')}|{_TITLE}|[저나]는|이름은)[명인은는]?(?P<colon>\)? ?[:|] ?| ?\(| )$"
 )
 _NAMED_BEFORE = re.compile(r"(?:(?:성 ?명|성함|예금주|(?:^|\n|- )이름) ?: ?|(?:[내제딸들] 이름|성함)[은이] )$")
 _COMMONEST = frozenset("김이박최정강조윤장임한오서신권황안송류유전홍고문양손배백허남심노곽차")
@@ -165,8 +165,8 @@ def _is_full_name(candidate: Candidate) -> bool:
     if common and _is_typical(given) and len(candidate.tags) > 1 and candidate.nominal and "XSN" not in candidate.tags:
         return supported or "NNP" in candidate.tags or given[1] in _ONLY_IN_NAMES
     if candidate.tags == ("NNG",):
-        return common and marked and bool(role)
-    return (marked and common and candidate.tags[-1][0] not in "JE") or (
+        return (marked and bool(role) and (common or _is_typical(given))) or (supported and surname in _ONLY_SURNAMES)
+    return (marked and (common or bool(role)) and candidate.tags[-1][0] not in "JE") or (
         candidate.nominal and candidate.tags[0] == "NNP" and (supported or surname in _ONLY_SURNAMES)
     )
 
@@ -181,7 +181,9 @@ def _is_called_by_given_name(candidate: Candidate) -> bool:
         befriended = candidate.follows(_ROLE_BEFORE) or re.match(
             "이?랑|아(?![가-힣])|야(?![가-힣])", candidate.text[candidate.end :]
         )
-        return personal or (candidate.proper and bool(befriended) and not is_other_word(name))
+        if personal or is_other_word(name):
+            return personal
+        return does_as_people_do(candidate.text, candidate.end) or (candidate.proper and bool(befriended))
     if name in words("korean_given_names"):
         return personal or candidate.proper or (candidate.nominal and len(candidate.tags) == 1)
     if not (candidate.proper and _sounds_given(name)):

@@ -9,7 +9,7 @@ from gieok.memory.language.korean import has_hangul
 from gieok.memory.privacy.english import could_be_person, introduced, treated_as_person
 from gieok.memory.privacy.particles import said_of_a_person
 from gieok.memory.privacy.tagger import tagger
-from gieok.memory.privacy.wordlists import words
+from gieok.memory.privacy.wordlists import any_of, words
 
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿ"
 # Addresses, paths and code stay whole, so that no part of them passes for a word.
@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     rf"(?P<word>(?:[OD]')?[{_LETTER}]++(?:-[{_LETTER}]++)?+)(?![0-9_@=\\]|\([a-z)]|[./][a-z])|'[a-z]{{1,2}}\b"
     rf"|[0-9{_LETTER}_][0-9{_LETTER}_@=\\]*(?:[./][0-9{_LETTER}_@-]+)*|[가-힣]+|[.,:;?!\"()&]|\n+"
 )
+_COMPANY = re.compile(rf"(?i)\b{any_of('english_companies')}")
 _INFLECTION = re.compile(r"(?:s|es|e?d|ing|ly|er|ers|est|y|ness|ful|able|ish)$")
 _CAPITALISED_BEFORE = re.compile(rf"([A-ZÀ-Þ][{_LETTER}]+)(?: [A-Z]\.?)? $")
 
@@ -38,6 +39,7 @@ class Token:
 
 
 def guessed_tokens(text: str) -> list[Token]:
+    text = _COMPANY.sub(lambda company: "\ufffc" * len(company[0]), text)
     tokens = [
         Token(match[0], *match.span(), bool(match["word"]), _guess(text, match)) for match in _TOKEN.finditer(text)
     ]
@@ -108,12 +110,16 @@ def _capitalised_before(text: str, start: int) -> str:
     return match[1] if match else ""
 
 
+def _vouches(token: Token) -> bool:
+    return token.guess is Guess.SURE or (token.guess is not Guess.NO and token.text.islower())
+
+
 def _keeps_company(tokens: Sequence[Token], index: int) -> bool:
     """A rare word is likelier a name when it is listed with one, or paired with another word in doubt."""
     token = tokens[index]
     if not token.is_word or token.guess in (Guess.LIKELY, Guess.SURE):
         return False
     sides = tokens[max(0, index - 2) : index][::-1], tokens[index + 1 : index + 3]
-    listed = any(len(side) == 2 and side[0].text in (",", "and", "&") and side[1].guess is Guess.SURE for side in sides)
+    listed = any(len(side) == 2 and side[0].text in (",", "and", "&") and _vouches(side[1]) for side in sides)
     paired = token.guess is Guess.DOUBT and any(side and side[0].guess is Guess.DOUBT for side in sides)
     return (listed or paired) and _is_nameable(token.text)

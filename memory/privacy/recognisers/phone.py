@@ -12,7 +12,7 @@ _GAP = r"(?: ?[-.)/_] ?|  ?)"
 _KOREAN_PREFIX = r"(?:1[016-9]|2|3[1-3]|4[1-4]|5[1-5]|6[1-4]|70|80|50\d?)"
 _KOREAN = rf"(?:\(?0|\+?82{_GAP}?0?){_KOREAN_PREFIX}{_GAP}?[\d*]{{3,4}}{_GAP}?\d{{4}}"
 _SPELT_OUT = r"[공영]일[공영](?:[- ]?[공영일이삼사오육칠팔구\d]){7,8}"
-_AMERICAN = r"(?:(?:00)?1[-. ])?(?:\(\d{3}\) ?\d{3}[-. ]?|\d{3}-\d{3}-|\d{3}\.\d{3}\.)\d{4}"
+_AMERICAN = r"(?:(?:00)?1[-. ])?(?:\(\d{3}\) ?\d{3}[-. ]?|\d{3}-\d{3}-|\d{3}\.\d{3}\.|[2-9]\d\d [2-9]\d\d )\d{4}"
 _INTERNATIONAL = r"\+[1-9](?:[-. ]?(?:\(\d{1,4}\) ?)?\d){7,14}"
 _WITH_TRUNK = r"(?:0[1-9]\d{0,3}|\(0?[1-9]\d{0,3}\))(?P<gap>[-. ])\d{2,8}(?:(?:(?P=gap)|-)\d{2,4}){0,3}|07\d{9}"
 _EXTENSION = r"(?: ?(?:x|ext\.? ?)\d{1,5})?"
@@ -27,7 +27,7 @@ _ANY = re.compile(
 )
 _DATE_OR_SUM = re.compile(
     r"(?:19|20)\d\d[-. ]?[01]?\d[-. ]?[0-3]?\d(?: \d+)?|\d\d?[-.]\d\d?[-.](?:19|20)\d\d(?: \d+)?|\d+0000|\d+\.\d+"
-    r"|(?:19|20)\d\d[- ](?:19|20)\d\d|\d+00-\d+00|(?:\d{1,3}\.){3}\d{1,3}"
+    r"|(?:19|20)\d\d[- ](?:19|20)\d\d|\d+[03]0-\d+[03]0|(?:\d{1,3}\.){3}\d{1,3}"
 )
 
 
@@ -54,6 +54,6 @@ def _is_shaped_phone(text: str, match: re.Match[str]) -> bool:
     number = match[0]
     if number.lstrip("(").startswith(("010", "공", "영")) and len(number) >= 11:
         return True
-    if len(digits_of(number)) < 9 or _DATE_OR_SUM.fullmatch(number.lstrip("+")):
+    if len(digits_of(number)) < 9 or is_table_row(number) or _DATE_OR_SUM.fullmatch(number.lstrip("+")):
         return False
     return not label_of(text, *match.span()).public

@@ -19,7 +19,8 @@ _ENGLISH = re.compile(
 _ENDINGS = "strasse|straße|str\\.|gasse|platz|weg|allee|straat|laan|gracht|gatan|vägen|veien|vegen|vej|gade|katu|tie"
 _OPENINGS = "Rua|Rue|rue|Via|Viale|Piazza|Calle|Carrer|Avenida|Avda\\.|Av\\.|Avenue|Boulevard|ul\\.|Jalan"
 _OTHERS = re.compile(
-    rf"(?:{_HOUSE} )?(?<![A-Za-z])(?:[A-ZÀ-Þ][a-zà-ɏ-]{{3,24}}(?:{_ENDINGS})|{_NAME} (?:Straße|Strasse|utca|út|útja|u\.)) \d{{1,4}}[a-z]?{_END}"
+    rf"(?:{_HOUSE} )?(?<![A-Za-z])(?:[A-ZÀ-Þ][a-zà-ɏ-]{{3,24}}(?:{_ENDINGS})"
+    rf"|{_NAME} (?:Straße|Strasse|utca|út|útja|u\.)) \d{{1,4}}[a-z]?{_END}"
     rf"|{_HOUSE},? (?:{_OPENINGS}) (?:[a-z]{{1,5}} ){{0,2}}{_NAME}(?: {_NAME}){{0,3}}(?:,? \d{{1,4}}{_END})?"
     rf"|(?<![A-Za-z])(?:{_OPENINGS}) (?:[a-z]{{1,5}} ){{0,2}}{_NAME}(?: {_NAME}){{0,3}},? \d{{1,4}}{_END}"
     rf"|{_HOUSE},? {_NAME}-(?:ro|daero|gil)(?: \d{{1,3}}(?:beon)?-gil)?{_END}"
@@ -27,7 +28,8 @@ _OTHERS = re.compile(
 )
 _ANNOUNCED = re.compile(
     r"(?i:\b(?:address(?: is|:)|(?:lives?|living|resides?) at))\s{1,2}"
-    rf"(?P<street>\d{{1,5}}(?: \d{{1,5}})? {_NAME}(?: (?:{_NAME}|\d{{1,5}}{_END})){{0,5}}|{_NAME}(?: {_NAME}){{0,3}} \d{{1,4}}{_END})"
+    rf"(?P<street>\d{{1,5}}(?: \d{{1,5}})? {_NAME}(?: (?:{_NAME}|\d{{1,5}}{_END})){{0,5}}"
+    rf"|{_NAME}(?: {_NAME}){{0,3}} \d{{1,4}}{_END})"
 )
 _UNIT = r"(?i:(?:apt|apartment|suite|ste|unit|flat|floor|room)\.? ?#?|#)(?:\d{1,5}[A-Za-z]?|[A-Z]\d{0,3})"
 _POSTCODE = r"(?:[A-Z]{2},? )?\d{4,5}(?:-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d"
