@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date
+from os import PathLike
 
 from gieok.memory import browse, dates, status
 from gieok.memory.conversation.record import record
@@ -13,9 +14,12 @@ from gieok.memory.lifecycle.consolidate import Consolidation, end_session
 from gieok.memory.privacy import masking, words
 from gieok.memory.records import Document, Episode, Kept, Kind, Outcome, Turn
 from gieok.memory.search import lookup
+from gieok.memory.search.indexing import Progress
 from gieok.memory.search.results import Query, Recall
 from gieok.memory.store.disclosures import Disclosure
+from gieok.memory.store.documents import DocumentOverview
 from gieok.memory.store.sessions import SessionOverview
+from gieok.memory.transfer.documents import adding
 
 
 class UserMemory:
@@ -114,6 +118,19 @@ class UserMemory:
     def pin(self, id: str, pinned: bool = True) -> None:
         """Keep a memory, a message or a whole session from expiring."""
         curate.pin(self._owner, identifier(id, "id"), pinned)
+
+    def add(
+        self,
+        *paths: str | PathLike[str],
+        local_only: bool = False,
+        allow_remote: bool = False,
+        progress: Progress | None = None,
+    ) -> adding.AddReport:
+        """Store files and folders as documents. What is local-only stays so until added with `allow_remote`."""
+        return adding.add(self._owner, paths, local_only=local_only, allow_remote=allow_remote, progress=progress)
+
+    def documents(self) -> list[DocumentOverview]:
+        return adding.list_documents(self._owner)
 
     def mask(self, text: str) -> masking.Masked:
         """Show a text as a model would see it. It stores nothing."""

@@ -1,0 +1,1 @@
+"""Adding files as documents."""
