@@ -1,19 +1,51 @@
 """What an embedder makes of unrelated text: the baseline that a store of three turns cannot supply itself."""
 
-import threading
+from dataclasses import dataclass
+
+import numpy as np
 
 from gieok.memory.language.encoder import Embedder, Vector
 from gieok.memory.language.terms import word_list
-
-_vectors: dict[tuple[str, int], Vector] = {}
-_lock = threading.Lock()
+from gieok.memory.search.bm25 import Floats
 
 
-def background(embedder: Embedder, dimension: int) -> Vector:
+@dataclass(frozen=True)
+class Background:
+    vectors: Vector
+    noise: Vector  # the direction in which unrelated sentences vary most, of unit length
+
+
+@dataclass(frozen=True)
+class Space:
+    """Unit vectors as seen from their centre, with the direction of noise left out."""
+
+    centre: Vector
+    noise: Vector
+
+    def direction(self, vector: Vector) -> Vector:
+        centred = vector - self.centre
+        plain: Vector = centred - (centred @ self.noise) * self.noise
+        return plain
+
+    def cosines(self, query: Vector, to_query: Vector, to_centre: Vector, to_noise: Vector) -> Floats:
+        """From each vector's inner products with the query, the centre and the noise, which Postgres can compute."""
+        square, offset = float(self.centre @ self.centre), float(self.centre @ self.noise)
+        noise = to_noise.astype(float) - offset
+        products = to_query - to_centre - query @ self.centre + square - noise * (query @ self.noise - offset)
+        lengths = np.sqrt((1 - 2 * to_centre + square - noise**2).clip(1e-6)) * np.linalg.norm(self.direction(query))
+        cosines: Floats = products / lengths.clip(1e-6)
+        return cosines
+
+
+_known: dict[tuple[str, int], Background] = {}
+
+
+def background(embedder: Embedder, dimension: int) -> Background:
     """Embedded once in a process."""
     key = (embedder.name, dimension)
-    with _lock:
-        if key not in _vectors:
-            lines = word_list("gieok.memory.search", "background.txt")
-            _vectors[key] = embedder.embed_passages([" ".join(line) for line in lines])
-        return _vectors[key]
+    if key not in _known:
+        vectors = embedder.embed_passages(
+            [" ".join(line) for line in word_list("gieok.memory.search", "background.txt")]
+        )
+        _known[key] = Background(vectors, np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False).Vh[0])
+    return _known[key]

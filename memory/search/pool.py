@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gieok.memory.language.encoder import Vector
 from gieok.memory.language.terms import terms as terms_of
+from gieok.memory.search.background import Background, Space
 from gieok.memory.search.bm25 import Floats, inverse_frequency, saturation
 from gieok.memory.search.question import Question
 from gieok.memory.search.wording import speaker_of
@@ -41,13 +42,12 @@ class Pool:
     named: NDArray[np.bool_]  # the question names its speaker
     similarity: Floats  # the cosine, NaN without a vector
     closeness: Floats  # the same, less what all of the user's vectors share
-    background: Floats  # the question's cosine with each unrelated sentence
-    background_closeness: Floats
+    background_closeness: float  # what the closest of the unrelated sentences reach
     mean_length: float
     size: int  # how many passages the user has
 
 
-def gather(tx: Transaction, question: Question, vector: Vector, unrelated: Vector, *, exact: bool) -> Pool | None:
+def gather(tx: Transaction, question: Question, vector: Vector, background: Background, *, exact: bool) -> Pool | None:
     shares = _shares(question)
     statistics = candidates.statistics(tx, [*shares, *question.speakers])
     if statistics is None:
@@ -60,7 +60,7 @@ def gather(tx: Transaction, question: Question, vector: Vector, unrelated: Vecto
     weight = {term: share * inverse_frequency(frequency[term], statistics.passages) for term, share in shares.items()}
     terms = sorted((term for term in shares if frequency[term]), key=lambda term: -weight[term])[:_MOST_TERMS]
     weights = np.array([weight[term] for term in terms])
-    centre = _centre(statistics, unrelated)
+    space, unrelated = _space(statistics, background), background.vectors
 
     if exact or statistics.passages <= WHOLE_UP_TO:
         stretches = None
@@ -70,14 +70,15 @@ def gather(tx: Transaction, question: Question, vector: Vector, unrelated: Vecto
         stretches = {
             stretch
             for scope in _scopes(question)
-            for stretch in _promising(tx, question, scope, vector - centre, matching)
+            for stretch in _promising(tx, question, scope, space.direction(vector), matching)
         }
         postings = candidates.postings_within(tx, [*terms, *speakers], stretches)
-    passages = candidates.passages(tx, question.scope, stretches, vector, centre)
+    passages = candidates.passages(tx, question.scope, stretches, vector, space.centre, space.noise)
     passages = passages[np.lexsort((passages["start"], passages["position"], passages["stretch"]))]
     if not len(passages):
         return None
     counts = _counts(passages, postings, len(terms) + len(speakers))
+    by_chance = space.cosines(vector, unrelated @ vector, unrelated @ space.centre, unrelated @ space.noise)
     return Pool(
         passages=passages,
         terms=tuple(terms),
@@ -88,9 +89,8 @@ def gather(tx: Transaction, question: Question, vector: Vector, unrelated: Vecto
         counts=counts[:, : len(terms)],
         named=counts[:, len(terms) :].any(axis=1),
         similarity=passages["to_query"].astype(float),
-        closeness=_centred(passages["to_query"], passages["to_centre"], vector, centre),
-        background=(unrelated @ vector).astype(float),
-        background_closeness=_centred(unrelated @ vector, unrelated @ centre, vector, centre),
+        closeness=space.cosines(vector, passages["to_query"], passages["to_centre"], passages["to_noise"]),
+        background_closeness=float(np.sort(by_chance)[-3:].mean()),
         mean_length=max(statistics.length / statistics.passages, 1),
         size=statistics.passages,
     )
@@ -108,20 +108,10 @@ def _shares(question: Question) -> dict[str, float]:
     return shares
 
 
-def _centre(statistics: Statistics, unrelated: Vector) -> Vector:
-    """The user's mean vector, steadied by the unrelated sentences while there are few of the user's own."""
-    total = unrelated.sum(axis=0) + (0 if statistics.vector_sum is None else statistics.vector_sum)
-    centre: Vector = total / (len(unrelated) + statistics.vectors)
-    return centre
-
-
-def _centred(to_query: Vector, to_centre: Vector, query: Vector, centre: Vector) -> Floats:
-    """The cosine of two unit vectors once the centre is taken from both."""
-    square, query_to_centre = float(centre @ centre), float(query @ centre)
-    product = to_query.astype(float) - to_centre - query_to_centre + square
-    lengths = (1 - 2 * to_centre + square) * (1 - 2 * query_to_centre + square)
-    cosine: Floats = product / np.sqrt(np.maximum(lengths, 1e-6))
-    return cosine
+def _space(statistics: Statistics, background: Background) -> Space:
+    """Its centre is the user's mean vector, steadied by the background while there are few of the user's own."""
+    total = background.vectors.sum(axis=0) + (0 if statistics.vector_sum is None else statistics.vector_sum)
+    return Space(total / (len(background.vectors) + statistics.vectors), background.noise)
 
 
 def _counts(passages: Table, postings: Table, terms: int) -> Floats:

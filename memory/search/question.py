@@ -27,7 +27,7 @@ class Question:
     scope: Scope
     now: datetime
     browses: bool  # it names no subject, only a time, a filter or the talk itself
-    to_memory: bool  # it asks for something that only memory could know
+    personal: bool  # it is about the asker, or about what was said before
     to_assistant: bool  # it asks for what the assistant said
     wants: Trait
     small_talk: bool
@@ -54,7 +54,7 @@ def read_question(query: Query, now: datetime) -> Question:
         scope=_scope(query, now, superseded=bool(named or query.period) or WORDING.found("history", asked)),
         now=now,
         browses=browses,
-        to_memory=asks_about_past(asked),
+        personal=asks_about_past(asked) or WORDING.found("personal", asked),
         to_assistant=WORDING.found("to_assistant", asked),
         wants=traits_wanted(asked),
         small_talk=small_talk,

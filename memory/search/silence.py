@@ -1,13 +1,61 @@
-"""Which passages have enough in common with the question to be worth showing."""
+"""Whether anything in a pool has enough in common with the question to be shown, and which passages do."""
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gieok.memory.search.bm25 import Floats
 from gieok.memory.search.pool import Pool
 from gieok.memory.search.question import Question
 from gieok.memory.search.ranking import Ranking
+from gieok.memory.search.weights import weights
+from gieok.memory.store.passages import Form
+
+_CROWDED = 1000  # passages, beyond which chance matches get no closer
+_TELLING_WEIGHT = 10  # about two rare words
+_MOST_WORDS = 0.6
+_COMPARABLE = 0.5  # of the best closeness
 
 
 def relevant(pool: Pool, question: Question, ranking: Ranking) -> NDArray[np.bool_]:
-    related = pool.counts.any(axis=1) | (pool.closeness > 0.4) | ranking.in_period
-    return related | (related.any() and pool.size > 50)
+    """None at all unless some passage gives reason to speak, and then all but the plainly unrelated."""
+    signs = evidence(pool, question)
+    odds = np.sum([weights()[name] * value for name, value in signs.items()], axis=0)
+    reason = (odds > 0) | (signs["share_of_words"] >= _MOST_WORDS) | (ranking.in_period & question.personal)
+    # That the user asked the same before is no sign that the answer is known.
+    telling = pool.passages["form"] != Form.QUESTION_TO_MEMORY
+    if not (reason & telling).any():
+        return np.zeros_like(reason)
+    close = signs["closeness"] >= max(_COMPARABLE * signs["closeness"][telling].max(), 1e-6)
+    related: NDArray[np.bool_] = close | pool.counts.any(axis=1) | (ranking.neighbours >= 0)
+    return related | ranking.in_period | pool.named
+
+
+def evidence(pool: Pool, question: Question) -> dict[str, Floats]:
+    """Signs that a passage answers the question. Unlike ranking's signals, they are not relative to the best."""
+    closeness = np.nan_to_num(pool.closeness)
+    matched = _matched_weight(pool, question)
+    each = np.ones(len(closeness))
+    return {
+        "share_of_words": matched / max(pool.weights.sum() + pool.absent_weight, 1e-9),
+        "weight_of_words": (matched / _TELLING_WEIGHT).clip(max=1),
+        "closeness": closeness,
+        "closeness_in_a_crowd": closeness * min(math.log(pool.size, _CROWDED), 1),
+        "closeness_of_background": each * pool.background_closeness,
+        "personal": each * question.personal,
+        "names_a_speaker": each * pool.named.any(),
+        "bar": each,
+    }
+
+
+def _matched_weight(pool: Pool, question: Question) -> Floats:
+    """One pair of syllables out of a long word is mostly chance, so a word counts by the square of its matched part."""
+    held = pool.counts > 0
+    column = {term: place for place, term in enumerate(pool.terms)}
+    total = np.zeros(len(held))
+    for word in (*question.words, *question.context_words):
+        if places := [column.pop(term) for term in word.terms if term in column]:
+            part = held[:, places].sum(axis=1) / len(word.terms)
+            total += (held[:, places] * pool.weights[places]).sum(axis=1) * (2 * part).clip(max=1) ** 2
+    return total

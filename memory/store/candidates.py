@@ -29,6 +29,7 @@ _PASSAGE = {
     "traits": ("i2", "traits"),
     "to_query": ("f4", "coalesce(-(vector <#> %(asked)s), 'NaN')::float4"),
     "to_centre": ("f4", "coalesce(-(vector <#> %(centre)s), 0)::float4"),
+    "to_noise": ("f4", "coalesce(-(vector <#> %(noise)s), 0)::float4"),
 }
 _POSTING = {
     "term": ("i4", "asked.place::int4 - 1"),
@@ -73,8 +74,10 @@ def statistics(tx: Transaction, terms: Sequence[str] = ()) -> Statistics | None:
     return None
 
 
-def passages(tx: Transaction, scope: Scope, stretches: Collection[int] | None, query: Vector, centre: Vector) -> Table:
-    """The passages in scope, of all stretches or of some, each with its inner product with the two vectors."""
+def passages(
+    tx: Transaction, scope: Scope, stretches: Collection[int] | None, query: Vector, centre: Vector, noise: Vector
+) -> Table:
+    """The passages in scope, of all stretches or of some, each with its inner product with the three vectors."""
     source = f"passages WHERE user_id = %(user)s AND {scope.condition}"
     if stretches is not None:
         source = f"""
@@ -82,7 +85,7 @@ def passages(tx: Transaction, scope: Scope, stretches: Collection[int] | None, q
                 SELECT * FROM passages WHERE user_id = %(user)s AND stretch = wanted OFFSET 0
             ) AS passages WHERE {scope.condition}
         """
-    vectors = {"asked": HalfVector(query), "centre": HalfVector(centre)}
+    vectors = {"asked": HalfVector(query), "centre": HalfVector(centre), "noise": HalfVector(noise)}
     return _table(tx, _PASSAGE, source, **scope.parameters, **vectors, stretches=_array(stretches or ()))
 
 
