@@ -27,7 +27,9 @@ FOLDER = Path(__file__).parents[1] / "memory" / "minds" / "builtin"
 LASTING = ("fact", "retraction", "rule", "success", "failure")
 
 _FOLDS = 5
-_CLASS_SCALE = 1.5  # word classes carry over to unseen words, so they are penalised less than single words
+_DIRECTIONS = 256
+# Word classes carry over to unseen words, so they are penalised less than single words.
+_SCALES = {"class": 1.5, "mood": 1.5, "hint": 2.5}
 
 
 class Example(NamedTuple):
@@ -66,8 +68,8 @@ def fit(training: Sequence[Sample]) -> Weights:
     described = [sample for sample in training if sample.example.attribute]
     return Weights(
         vocabulary,
-        _head(training, [sample.example.act for sample in training], vocabulary, vector_scale=4, strength=1.5),
-        _head(described, [str(each.example.attribute) for each in described], vocabulary, vector_scale=6, strength=4),
+        _head(training, [sample.example.act for sample in training], vocabulary, vector_scale=5, strength=1.5),
+        _head(described, [str(each.example.attribute) for each in described], vocabulary, vector_scale=8, strength=3),
     )
 
 
@@ -77,12 +79,22 @@ def _head(
     present = sparse.lil_array((len(training), len(vocabulary)), dtype=np.float32)
     for row, sample in enumerate(training):
         present[row, sorted(vocabulary[name] for name in sample.features if name in vocabulary)] = 1
-    scales = np.array([_CLASS_SCALE if re.fullmatch(r"(class|mood):\w+", name) else 1 for name in vocabulary])
+    scales = np.array([_SCALES.get(name.partition(":")[0], 1) if "+" not in name else 1 for name in vocabulary])
     vectors = np.array([sample.vector for sample in training])
-    inputs = sparse.hstack([vectors * vector_scale, present.tocsr() * scales], format="csr", dtype=np.float32)
-    model = LogisticRegression(C=strength, max_iter=300).fit(inputs, labels)
-    dense, rest = np.split(model.coef_.T, [vectors.shape[1]])
-    return Head(tuple(model.classes_.tolist()), dense * vector_scale, rest * scales[:, None], model.intercept_)
+    centre = vectors.mean(axis=0)
+    projection = _evening(vectors - centre) * vector_scale
+    inputs = sparse.hstack([(vectors - centre) @ projection, present.tocsr() * scales], format="csr", dtype=np.float32)
+    model = LogisticRegression(C=strength, max_iter=300, tol=3e-4).fit(inputs, labels)
+    projected, rest = np.split(model.coef_.T, [projection.shape[1]])
+    dense = projection @ projected
+    return Head(tuple(model.classes_.tolist()), dense, rest * scales[:, None], model.intercept_ - centre @ dense)
+
+
+def _evening(centred: Vector) -> Vector:
+    """A projection that half evens out the vectors' variance, since a few directions hold most of it."""
+    _, spread, directions = np.linalg.svd(centred, full_matrices=False)
+    projection = directions[:_DIRECTIONS].T / np.sqrt(spread[:_DIRECTIONS])
+    return projection / np.linalg.norm(centred @ projection, axis=1).mean()
 
 
 def save(weights: Weights) -> None:
@@ -108,7 +120,10 @@ def held_out(everything: Sequence[Sample]) -> Iterator[tuple[Example, Reading]]:
 
 
 def check(everything: Sequence[Sample]) -> dict[str, float]:
-    results = [(example, act_of(reading), reading.attribute) for example, reading in held_out(everything)]
+    results = [
+        (example, act_of(example.text, reading), reading.attribute(example.act))
+        for example, reading in held_out(everything)
+    ]
     described = [(example.attribute, attribute) for example, _, attribute in results if example.attribute]
     return {
         "clauses": len(results),

@@ -28,11 +28,12 @@ def own_words(text: str) -> list[Span]:
 
 
 def _quotations(text: str) -> list[Span]:
-    """A short quotation is a name or a phrase inside the user's sentence, unless someone else is said to say it."""
+    """A short quotation is a name or a phrase inside the user's sentence, unless it has a speaker of its own."""
     return [
         match.span()
         for match in _CUES.pattern("quotation").finditer(text)
         if len(match[0].split()) >= _LONG_QUOTATION[has_hangul(match[0])]
+        or _CUES.found("own_voice", match[0])
         or _CUES.found("reported_before", text[max(0, match.start() - 20) : match.start()])
         or _CUES.found("reported_after", text[match.end() : match.end() + 20])
     ]

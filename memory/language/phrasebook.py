@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 
 class Phrasebook(NamedTuple):
-    """A file of named lists of regular expressions. `{name}` in an entry stands for another list of the file."""
+    """A file of named lists of regular expressions. `{name}` in an entry stands for another list of the file.
+
+    An apostrophe matches a curly one too; inside a character class, write it as `\\x27`.
+    """
 
     package: str
     file: str
@@ -18,6 +21,9 @@ class Phrasebook(NamedTuple):
 
     def found(self, name: str, text: str) -> bool:
         return _pattern(self, name).search(text) is not None
+
+    def names(self) -> list[str]:
+        return list(_lists(self))
 
     def entries(self, name: str) -> list[str]:
         return _lists(self)[name]

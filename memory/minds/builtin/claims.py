@@ -1,6 +1,5 @@
 """A memory's text, reduced to what can be compared."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -12,6 +11,7 @@ from gieok.memory.minds.protocol import Proposal
 from gieok.memory.records import Kept, Kind, Outcome
 
 _LONGEST = 500
+_STRICT = {"vegan", "비건"}
 _NOUN_TAGS = ("NNG", "NNP", "NR", "XR", "UN")
 
 
@@ -30,6 +30,7 @@ class Claim:
     ended: bool
     changed: bool
     additive: bool
+    names_workplace: bool
 
 
 def claim_of(memory: Proposal | Kept) -> Claim:
@@ -39,6 +40,7 @@ def claim_of(memory: Proposal | Kept) -> Claim:
     rejected = frozenset(value for match in turned_down for value in _values(named_group(match) or ""))
     ended = (isinstance(memory, Proposal) and memory.retraction) or WORDS.found("ended", rest)
     about = _values(memory.subject) | _person_words() if memory.subject != "user" else frozenset()
+    goes_without = any(f"-{word}" in _synonyms() for word in _content(rest))
     return Claim(
         kind=memory.kind,
         subject=memory.subject.casefold(),
@@ -47,31 +49,52 @@ def claim_of(memory: Proposal | Kept) -> Claim:
         scope=_values(memory.scope or ""),
         values=_values(text) - rejected - about,
         rejected=rejected,
-        slot=_values(named_group(WORDS.pattern("slot").match(text)) or ""),
-        figures=frozenset(re.findall(rf"\d+|{WORDS.pattern('figure').pattern}", rest.lower())),
-        negative=ended or WORDS.found("negative", rest),
+        slot=_values(WORDS.pattern("figure").sub(" ", named_group(WORDS.pattern("slot").match(text)) or "")),
+        figures=frozenset(WORDS.pattern("figure").findall(rest.lower())),
+        negative=(ended or WORDS.found("negative", rest)) != goes_without,
         ended=ended,
         changed=bool(rejected) or WORDS.found("changed", text),
         additive=WORDS.found("additive", text),
+        names_workplace=memory.attribute == "employer"
+        or (memory.attribute == "job" and WORDS.found("workplace", text)),
     )
 
 
 def _values(text: str) -> frozenset[str]:
+    found = _content(text) - _framing()
+    # "Vegan" is about meat, and also says more than "vegetarian" does.
+    return frozenset({_synonyms().get(word) or _synonyms().get(f"-{word}") or word for word in found} | found & _STRICT)
+
+
+def _content(text: str) -> set[str]:
     found = {word.terms[0] for word in words(text) if not has_hangul(word.form) and word.terms}
     if has_hangul(text):
         parts = morphemes(text)
         found |= {part.form for part in parts if part.tag in _NOUN_TAGS}
         found |= {f"{part.form}다" for part in parts if part.tag in ("VV", "VA")}
-    return frozenset(found - _framing())
+    return found
+
+
+@cache
+def _synonyms() -> dict[str, str]:
+    return {
+        "-" * word.startswith("-") + _term(word.lstrip("-")): _term(line[0])
+        for line in word_list(PACKAGE, "synonyms.txt")
+        for word in line
+    }
+
+
+def _term(word: str) -> str:
+    return word if has_hangul(word) else next(iter(terms(word)), word)
 
 
 @cache
 def _framing() -> frozenset[str]:
     listed = [word for line in word_list(PACKAGE, "framing.txt") for word in line]
-    return frozenset(term for word in listed for term in ([word] if has_hangul(word) else terms(word)))
+    return frozenset(map(_term, listed))
 
 
 @cache
 def _person_words() -> frozenset[str]:
     listed = [word for entry in WORDS.entries("people") for word in entry.replace("?", "").split("|")]
-    return frozenset(term for word in listed for term in ([word] if has_hangul(word) else terms(word)))
+    return frozenset(map(_term, listed))

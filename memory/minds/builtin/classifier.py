@@ -10,18 +10,24 @@ from numpy.typing import NDArray
 
 from gieok.memory.language.encoder import Embedder, Vector
 from gieok.memory.minds.builtin.features import features
-from gieok.memory.minds.builtin.lexicon import PACKAGE
+from gieok.memory.minds.builtin.lexicon import PACKAGE, traits
 
 # The attribute of a clause that only qualifies the one before it: "that didn't work", "every time", "just kidding".
 BARE = "bare"
 
-_SURE_ATTRIBUTE = 0.45
+_SURE_ATTRIBUTE = 0.4
 
 
 @dataclass(frozen=True)
 class Reading:
     acts: Mapping[str, float]
-    attribute: str | None  # None when the classifier is unsure
+    attributes: Mapping[str, float]
+
+    def attribute(self, act: str) -> str | None:
+        """What the clause is about, given what it does; None when the classifier is unsure."""
+        possible = {name: chance for name, chance in self.attributes.items() if _suits(name, act)}
+        best = max(possible, key=possible.__getitem__)
+        return best if possible[best] >= _SURE_ATTRIBUTE * sum(possible.values()) else None
 
     def chance(self, *acts: str) -> float:
         return sum(self.acts[act] for act in acts)
@@ -51,8 +57,7 @@ class Weights:
 
     def read(self, vector: Vector, found: set[str]) -> Reading:
         rows = sorted(self.vocabulary[feature] for feature in found if feature in self.vocabulary)
-        attribute, chance = max(self.attribute.chances(vector, rows).items(), key=lambda item: item[1])
-        return Reading(self.act.chances(vector, rows), attribute if chance >= _SURE_ATTRIBUTE else None)
+        return Reading(self.act.chances(vector, rows), self.attribute.chances(vector, rows))
 
 
 def read(encoder: Embedder, clauses: Sequence[str]) -> dict[str, Reading]:
@@ -62,6 +67,14 @@ def read(encoder: Embedder, clauses: Sequence[str]) -> dict[str, Reading]:
         return {}
     vectors = encoder.embed_passages(distinct)
     return {clause: _weights().read(vector, features(clause)) for clause, vector in zip(distinct, vectors, strict=True)}
+
+
+def _suits(attribute: str, act: str) -> bool:
+    if attribute == BARE or act == "retraction":
+        return act != "fact"
+    if act in ("success", "failure"):
+        return attribute == "attempt"
+    return attribute != "attempt" and traits(attribute).of_rules == (act in ("rule", "feedback"))
 
 
 @cache

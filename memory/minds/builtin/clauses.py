@@ -10,11 +10,11 @@ from gieok.memory.minds.builtin.lexicon import WORDS
 Span = tuple[int, int]
 
 _EDGE = " \t\r\n,;:：—–-*•~…"
-_ALWAYS_ENDS = frozenset(
-    {"는데", "ᆫ데", "은데", "는데요", "ᆫ데요", "은데요", "지만", "니까", "으니까", "고요", "구요", "으나"}
+_ALWAYS_ENDS = frozenset({"는데", "ᆫ데", "은데", "는데요", "ᆫ데요", "은데요", "지만", "고요", "구요", "으나"})
+_ENDS_A_STATE = frozenset(
+    {"고", "구", "어서", "아서", "라서", "라", "며", "으며", "어", "야", "어요", "거든", "니까", "으니까"}
 )
-_ENDS_A_STATE = frozenset({"고", "구", "어서", "아서", "라서", "라", "며", "으며", "어", "야", "어요", "거든"})
-_LINKS = _ALWAYS_ENDS | {"고", "구", "어서", "아서", "라서", "라", "며", "으며"}
+_LINKS = _ALWAYS_ENDS | {"니까", "으니까", "고", "구", "어서", "아서", "라서", "라", "며", "으며"}
 _FINAL_N, _FINAL_L, _FINALS = 4, 8, 28
 
 
@@ -104,6 +104,9 @@ def _ends_clause(sentence: str, parts: Sequence[Morpheme], index: int) -> bool:
     ending = parts[index]
     if index < 1 or ending.tag not in ("EC", "EF") or (following.tag == "VX" and not has_comma):
         return False
+    # "A가 좋아 B가 좋아?" is one question.
+    if sentence.endswith("?") and sentence[: ending.end].split()[-1] == sentence.rstrip("?").split()[-1]:
+        return False
     if ending.tag == "EF":
         return following.form not in ("하", "싶", "그러")
     if ending.form in _ALWAYS_ENDS:
@@ -115,7 +118,7 @@ def _ends_clause(sentence: str, parts: Sequence[Morpheme], index: int) -> bool:
 
 def _is_state(parts: Sequence[Morpheme], index: int) -> bool:
     stem = parts[index - 1]
-    if stem.tag in ("VCP", "EP") or (stem.tag in ("VA", "XSA") and parts[index].form.endswith("서")):
+    if stem.tag in ("VCP", "EP") or (stem.tag in ("VA", "XSA") and parts[index].form.endswith(("서", "니까"))):
         return True
     before = parts[max(0, index - 2)]
     return before.form in ("못", "안") or WORDS.found("state_verb", (before if stem.tag == "XSV" else stem).form)

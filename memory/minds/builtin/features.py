@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from gieok.memory.language.cues import is_question
 from gieok.memory.language.korean import has_hangul, morphemes
-from gieok.memory.minds.builtin.lexicon import WORDS
+from gieok.memory.minds.builtin.lexicon import HINTS, WORDS
 
 _WORD_CLASSES = (
-    "temporary habitual onward changed negative ended imagined unsure went_well went_badly tried "
-    "first_person second_person figure"
-).split()
+    *("temporary", "habitual", "onward", "changed", "negative", "ended", "went_well", "went_badly", "tried"),
+    *("imagined", "unsure", "hearsay", "fiction", "mention", "joking", "first_person", "second_person", "figure"),
+)
 _WORD = re.compile(r"[a-z]+|\d+|[가-힣]+")
 _CONTENT_TAGS = ("NNG", "NNP", "SL", "SN", "NR", "XR", "VV", "VA")
 
@@ -27,6 +27,7 @@ def features(clause: str) -> set[str]:
         *form,
         *(f"class:{name}" for name in classes),
         *(f"class:{name}+{other}" for name in classes for other in [*classes, *mood] if name < other),
+        *(f"hint:{name}" for name in HINTS.names() if HINTS.found(name, text)),
         f"length:{min(len(text.split()), 12) // 2}",
     }
 

@@ -16,10 +16,10 @@ def relation(new: Claim, old: Claim, *, together: bool = False) -> Relation | No
         return "same" if (new.kind, new.outcome, new.values) == (old.kind, old.outcome, old.values) else None
     if not _may_concern(new, old):
         return None
+    if new.rejected & old.values and not old.negative:
+        return "update"
     if new.negative != old.negative:
         return _reversal(new, old)
-    if new.rejected & old.values and not new.negative:
-        return "update"
     if agreement := _agreement(new, old):
         return agreement
     if new.additive or new.negative or new.kind != old.kind or (together and not new.changed):
@@ -31,7 +31,7 @@ def _may_concern(new: Claim, old: Claim) -> bool:
     if new.attribute is None or old.attribute is None:
         # With nothing known of one of them, the words must tell; and liking Leeds is not living there.
         known = traits(new.attribute or old.attribute)
-        return known.importance < 0.8 or known.family is not None or new.ended
+        return known.importance < 0.8 or known.family is not None or new.ended or bool(new.rejected)
     family = traits(new.attribute).family
     if new.attribute == old.attribute or (family is not None and family == traits(old.attribute).family):
         return True
@@ -63,13 +63,15 @@ def _agreement(new: Claim, old: Claim) -> Relation | None:
     if new.attribute != old.attribute or not (new.values and old.values) or old.rejected & new.values:
         return None
     if new.values < old.values:
-        return "same"
+        return "update" if new.changed else "same"
     # The new one says all that the old one does, so nothing is lost by replacing it.
     return "update" if old.values < new.values and new.attribute is not None else None
 
 
 def _new_value(new: Claim, old: Claim) -> Relation | None:
     known = traits(new.attribute or old.attribute)
+    if new.attribute != old.attribute and new.names_workplace and old.names_workplace:
+        return "update" if new.changed and new.values and not new.values & old.values else None
     if new.attribute == old.attribute and known.values in ("one", "mostly one"):
         if not new.values:
             return None

@@ -10,6 +10,7 @@ from gieok.memory.language.phrasebook import Phrasebook
 
 PACKAGE = "gieok.memory.minds.builtin"
 WORDS = Phrasebook(PACKAGE, "words.toml")
+HINTS = Phrasebook(PACKAGE, "hints.toml")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Traits:
     changeable: bool = False
     personal: bool = False
     abstaining: bool = False
+    of_rules: bool = False
     topics: tuple[str, ...] = ()
 
 

@@ -9,10 +9,10 @@ from gieok.memory.language.korean import has_hangul
 from gieok.memory.language.pasted import own_words
 from gieok.memory.language.sentences import sentences
 from gieok.memory.minds.builtin.claims import claim_of
-from gieok.memory.minds.builtin.classifier import BARE, Reading, read
+from gieok.memory.minds.builtin.classifier import Reading, read
 from gieok.memory.minds.builtin.clauses import Span, clauses, finished, trimmed
 from gieok.memory.minds.builtin.judging import relation
-from gieok.memory.minds.builtin.lexicon import WORDS, attributes, traits
+from gieok.memory.minds.builtin.lexicon import HINTS, WORDS, attributes, traits
 from gieok.memory.minds.builtin.statements import INSTRUCTIONS, OUTCOMES, Statement, act_of, statements, whole
 from gieok.memory.minds.builtin.subjects import USER, Subject, mentioned, scope_of, subject_of, with_subject
 from gieok.memory.minds.protocol import Proposal
@@ -31,7 +31,7 @@ def propose(encoder: Embedder, text: str) -> list[Proposal]:
     spans = [*pinned, *(span for found in split for span in (*found, whole(text, found)))]
     readings = read(encoder, [text[slice(*span)] for span in spans])
     said = statements(text, split, readings)
-    said += [_pinned(span, readings[text[slice(*span)]]) for span in pinned]
+    said += [_pinned(text, span, readings[text[slice(*span)]]) for span in pinned]
     return _without_repeats(list(_proposals(text, sorted(said, key=lambda statement: statement.span))))
 
 
@@ -39,8 +39,8 @@ def describe(encoder: Embedder, text: str, kind: Kind) -> Proposal:
     opening = text[:_LONGEST_SENTENCE]
     reading = read(encoder, [opening])[opening]
     act = {"rule": "rule", "experience": reading.likeliest(*OUTCOMES)}.get(kind, "fact")
-    statement = Statement((0, len(text)), act, reading.attribute, 0)
-    proposal = _proposal(statement, opening, subject_of(opening, reading.attribute) or USER)
+    statement = Statement((0, len(text)), act, reading.attribute(act), 0)
+    proposal = _proposal(statement, opening, subject_of(opening, statement.attribute) or USER)
     has_outcome = reading.chance(*OUTCOMES) >= 0.3
     return replace(proposal, kind=kind, text=text, outcome=proposal.outcome if has_outcome else None)
 
@@ -72,7 +72,9 @@ def _split_off_pinned(text: str, spans: list[Span]) -> tuple[list[Span], list[Sp
         before = trimmed(text, (start, start + requests[0][0]))
         after = trimmed(text, (start + requests[0][1], end))
         meant, other = sorted([before, after], key=lambda span: _weight(text[slice(*span)]), reverse=True)
-        if _weight(text[slice(*meant)]):
+        if _weight(text[slice(*other)]) and len(text[slice(*before)].split()) <= 3:
+            pinned.append((before[0], after[1]))  # the request stands between a label and its value
+        elif _weight(text[slice(*meant)]):
             pinned.append(meant)
             ordinary.append(other)
         elif ordinary and not text[start:end].endswith(":") and _weight(text[slice(*trimmed(text, ordinary[-1]))]):
@@ -87,10 +89,10 @@ def _weight(words: str) -> int:
     return 0 if is_question(words) or len(words.split()) < 2 else len(words)
 
 
-def _pinned(span: Span, reading: Reading) -> Statement:
-    act = act_of(reading)
+def _pinned(text: str, span: Span, reading: Reading) -> Statement:
+    act = act_of(text[slice(*span)], reading)
     kept_as = "rule" if act in INSTRUCTIONS else act if act in OUTCOMES else "fact"
-    return Statement(span, kept_as, reading.attribute, -1, pinned=True)
+    return Statement(span, kept_as, reading.attribute(kept_as), -1, pinned=True)
 
 
 def _proposals(text: str, said: Sequence[Statement]) -> Iterator[Proposal]:
@@ -139,8 +141,13 @@ def _proposal(statement: Statement, clause: str, subject: Subject) -> Proposal:
         passing=passing,
         changeable=known.changeable and kind == "fact",
         pinned=statement.pinned,
-        retraction=statement.act == "retraction" and not known.abstaining and statement.attribute != BARE,
+        retraction=statement.act == "retraction" and not _tells_more(clause, attribute),
     )
+
+
+def _tells_more(retraction: str, attribute: str | None) -> bool:
+    """Whether a retraction also says what holds now: a successor, a dislike, or going without."""
+    return traits(attribute).abstaining or HINTS.found("dislike", retraction) or WORDS.found("rejected", retraction)
 
 
 def _worded(clause: str) -> str:

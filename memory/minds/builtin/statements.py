@@ -4,15 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gieok.memory.language.cues import is_question
+from gieok.memory.language.korean import has_hangul
 from gieok.memory.minds.builtin.classifier import BARE, Reading
 from gieok.memory.minds.builtin.clauses import Span
-from gieok.memory.minds.builtin.lexicon import WORDS
+from gieok.memory.minds.builtin.lexicon import WORDS, traits
+from gieok.memory.minds.builtin.subjects import mentioned
 
 FACTS = ("fact", "retraction")
 OUTCOMES = ("success", "failure")
 INSTRUCTIONS = ("rule", "feedback")
 
-_SURE = 0.5
+_SURE = 0.55
+_VERY_SURE = 0.8
 
 
 @dataclass(frozen=True)
@@ -24,22 +27,34 @@ class Statement:
     pinned: bool = False
 
 
-def act_of(reading: Reading) -> str:
+def act_of(clause: str, reading: Reading) -> str:
     """What a clause does. In doubt, it does the less lasting thing, or nothing."""
-    if reading.chance(*FACTS) >= _SURE:
+    as_fact, as_rule = _bar_for_fact(clause, reading), _bar_for_rule(clause)
+    if reading.chance(*FACTS) >= as_fact and reading.attribute("fact") != "situation":
         return reading.likeliest(*FACTS)
     if reading.chance(*OUTCOMES) >= _SURE:
         return reading.likeliest(*OUTCOMES)
-    if reading.chance("rule") >= _SURE:
+    if reading.chance("rule") >= as_rule:
         return "rule"
     # "I like short answers" is worth keeping, whichever of the two it is.
-    if reading.chance("rule", *FACTS) >= _SURE + 0.15:
+    if reading.chance("rule", *FACTS) >= _VERY_SURE and reading.chance("rule") >= 0.25:
         return reading.likeliest("rule", *FACTS)
     if reading.chance(*INSTRUCTIONS) >= _SURE:
         return "feedback"
-    if reading.chance("passing", "fact") >= _SURE:
+    if reading.chance("passing", "fact") >= _SURE and reading.chance("passing") >= 0.2:
         return "passing"
     return "supposing" if reading.chance("supposing") >= _SURE else "nothing"
+
+
+def _bar_for_fact(clause: str, reading: Reading) -> float:
+    """Higher where it is unclear what the fact is about, or whose it is."""
+    is_anchored = has_hangul(clause) or WORDS.found("first_person", clause)
+    doubts = (reading.attribute("fact") is None, not is_anchored, WORDS.found("hearsay", clause))
+    return _VERY_SURE if any(doubts) else _SURE
+
+
+def _bar_for_rule(clause: str) -> float:
+    return _SURE if WORDS.found("habitual", clause) or WORDS.found("onward", clause) else _SURE + 0.15
 
 
 def whole(text: str, clauses: Sequence[Span]) -> Span:
@@ -54,19 +69,19 @@ def statements(text: str, sentences: Sequence[Sequence[Span]], readings: Mapping
     """One for each clause, or run of clauses, those that say nothing included."""
     found: list[Statement] = []
     for number, clauses in enumerate(sentences):
-        for statement in _of_sentence(text, number, clauses, readings):
-            _add(found, statement, text)
         if WORDS.found("scene", text[clauses[0][0] : clauses[-1][1]]):
             break
+        for statement in _of_sentence(text, number, clauses, readings):
+            _add(found, statement, text)
     return found
 
 
 def _of_sentence(text: str, number: int, clauses: Sequence[Span], readings: Mapping[str, Reading]) -> list[Statement]:
     def classified(span: Span) -> Statement:
         clause = text[slice(*span)]
-        act = act_of(readings[clause])
+        act = act_of(clause, readings[clause])
         is_asked = act not in (*INSTRUCTIONS, "supposing") and is_question(clause)
-        return Statement(span, "nothing" if is_asked else act, readings[clause].attribute, number)
+        return Statement(span, "nothing" if is_asked else act, readings[clause].attribute(act), number)
 
     parts = list(_real(text, [classified(span) for span in clauses]))
     together = classified(whole(text, clauses))
@@ -74,7 +89,21 @@ def _of_sentence(text: str, number: int, clauses: Sequence[Span], readings: Mapp
         return []
     if len(parts) == len(clauses) > 1 and together.act in (*OUTCOMES, "rule"):
         return _joined(parts, together, text, readings)
+    if len(parts) == len(clauses) and _is_one_fact(parts, together, text):
+        return [together]
     return list(_scoped(text, parts))
+
+
+def _is_one_fact(parts: list[Statement], together: Statement, text: str) -> bool:
+    """ "Switched banks, I'm with Monzo now" is two clauses, of which neither says it all."""
+    inside = [part for part in parts if part.span[1] <= together.span[1]]
+    return (
+        together.act in FACTS
+        and traits(together.attribute).values != "many"
+        and all(part.act in FACTS and part.attribute in (None, together.attribute) for part in inside)
+        and WORDS.found("changed", text[slice(*together.span)])
+        and mentioned(text[slice(*together.span)]) is None
+    )
 
 
 def _real(text: str, parts: list[Statement]) -> list[Statement]:
@@ -101,7 +130,9 @@ def _joined(parts: list[Statement], together: Statement, text: str, readings: Ma
         inside.pop()
     if not inside or (together.act == "rule" and sum(part.act == "rule" for part in inside) > 1):
         return parts
-    joined = replace(together, span=(inside[0].span[0], inside[-1].span[1]))
+    # An attempt that failed and then worked ended well.
+    act = inside[-1].act if together.act in OUTCOMES and inside[-1].act in OUTCOMES else together.act
+    joined = replace(together, span=(inside[0].span[0], inside[-1].span[1]), act=act)
     return sorted([joined, *(part for part in parts if part not in inside)], key=lambda part: part.span)
 
 
@@ -142,6 +173,8 @@ def _merged(last: Statement, new: Statement, text: str) -> Statement | None:
             return replace(both, act=new.act, attribute=None)
     if same_sentence and last.act == "rule" and new.act == "feedback":
         return both
+    if last.attribute in ("pet", "family") and new.attribute in ("name", "age") and last.act == new.act == "fact":
+        return None if WORDS.found("first_person", text[slice(*new.span)]) else both
     if new.attribute != BARE:
         return None
     if new.act == "retraction":
