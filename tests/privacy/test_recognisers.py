@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 import unicodedata
 
 import pytest
@@ -223,3 +226,11 @@ def test_spans_are_sorted_disjoint_and_within_any_text(text):
     edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(text)]
     assert edges == sorted(edges)
     assert all(span.start < span.end for span in spans)
+
+
+def test_without_its_tagger_masking_fails_and_says_what_to_do(tmp_path):
+    program = "from gieok.memory.privacy.tagger import tagger; tagger()"
+    empty = {"GIEOK_CACHE": str(tmp_path), "HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    done = subprocess.run([sys.executable, "-c", program], env=os.environ | empty, capture_output=True, text=True)
+    assert "SetupError: Masking needs a one-time download" in done.stderr
+    assert not (tmp_path / "taggers" / "distilbert-NER").exists()

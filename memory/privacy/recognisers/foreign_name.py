@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from gieok.memory.language.korean import Morpheme, has_hangul, morphemes
 from gieok.memory.privacy.particles import ends_noun
 from gieok.memory.privacy.recognisers.base import Recogniser, windows
-from gieok.memory.privacy.recognisers.korean_name import WINDOW, ends_in_familiar_i, is_other_word
+from gieok.memory.privacy.recognisers.korean_words import WINDOW, ends_in_familiar_i, is_other_word
 from gieok.memory.privacy.spans import Span
 from gieok.memory.privacy.wordlists import any_of, words
 
 _TITLE_AFTER = re.compile(
-    rf"\(\d\d\)|에게|한테| ?(?:전 )?(?:{any_of('korean_countries')} )?"
+    rf"\((?:\d\d[,)·]|본명)|에게|한테| ?(?:전 )?(?:{any_of('korean_countries')} )?"
     rf"(?:{any_of('korean_personal_titles')}|[가-힣]{{0,3}}[장차]관)"
     r"|의? ?(?:연기력?|열연|아들|딸|장남|아내|남편|부인|어머니|아버지"
     r"|엄마|아빠|동생|생일|목소리|얼굴|미모|결혼식?|연설)"
@@ -25,10 +25,11 @@ _ROLE_BEFORE = re.compile(
 _FAMILY_NAME = re.compile(rf" [가-힣]{{2,6}}?(?=\(\d\d|에게|한테| {any_of('korean_titles')})")
 _ALSO_IN_PLACES = frozenset(["조지", "마리", "마크", "루이스", "로즈", "메리", "사라", "세라", "리사", "애나", "안나"])
 _GIVEN_NAME = re.compile(f"(?<![가-힣]){any_of('hangul_foreign_names')}")
+_PARTICLE = re.compile("(?:[이은과의]|이랑)(?![가-힣])")
 _PARTY_OR_FIRM = re.compile("..(?:당|전자|그룹|은행|증권|건설|빌딩|호텔|대학교?|공항)$")
 _ORGANISATION = re.compile("[시군구도청부처원국당사대교회단팀]$")
-# "A씨" and "K(17)군" stand for a surname.
-_INITIAL = re.compile(r"(?<![A-Za-z0-9])[A-Z](?=(?:\(\d\d?[^()\n]{0,6}\))? ?씨|\(\d\d\)[군양])")
+# "A씨" and "K양" stand for a surname.
+_INITIAL = re.compile(r"(?<![A-Za-z0-9])[A-Z](?=(?:\(\d\d?[^()\n]{0,6}\))? ?씨|\(\d\d[,)]|양(?![가-힣]{2}))")
 
 
 class ForeignName(Recogniser):
@@ -49,7 +50,14 @@ def _names(text: str) -> Iterator[tuple[int, int]]:
     for run in _proper_nouns(text, morphemes(text)):
         start, end = run[0].start, run[-1].end
         given = next(
-            (noun for noun in run if _starts_with_given_name(text[noun.start : noun.end], alone=len(run) == 1)), None
+            (
+                noun
+                for noun in run
+                if _starts_with_given_name(
+                    text[noun.start : noun.end], alone=len(run) == 1 and not _PARTICLE.match(text, end)
+                )
+            ),
+            None,
         )
         if given:
             family = _FAMILY_NAME.match(text, end) if given is run[-1] and " " not in given.form else None
@@ -89,6 +97,6 @@ def _is_treated_as_person(text: str, start: int, end: int) -> bool:
     if end - start < 2 or _ORGANISATION.search(text, start, end):
         return False
     title = _TITLE_AFTER.match(text, end)
-    if title and (title[0].endswith(")") or ends_noun(text, title.end())):
+    if title and (title[0].startswith("(") or ends_noun(text, title.end())):
         return True
     return _ROLE_BEFORE.search(text, max(0, start - 8), start) is not None

@@ -8,10 +8,15 @@ from functools import cache
 from gieok.memory.language.korean import Morpheme, has_hangul, morphemes
 from gieok.memory.privacy.particles import does_as_people_do, ends_noun, said_of_a_person
 from gieok.memory.privacy.recognisers.base import Recogniser, windows
+from gieok.memory.privacy.recognisers.korean_words import (
+    WINDOW,
+    ends_in_familiar_i,
+    is_other_word,
+    is_typical,
+    sounds_given,
+)
 from gieok.memory.privacy.spans import Span
 from gieok.memory.privacy.wordlists import any_of, words
-
-WINDOW = 1500  # characters given to Kiwi at a time
 
 _WORD = re.compile("[가-힣]+")
 _HANJA = re.compile(r" ?\((?:한자: ?)?([一-鿿]{2,4})")
@@ -27,6 +32,7 @@ _ROLE_BEFORE = re.compile(
     rf"(?:{any_of('korean_roles')}|{_TITLE}|[저나]는|이름은)[명인은는]?(?P<colon>\)? ?[:|] ?| ?\(| )$"
 )
 _NAMED_BEFORE = re.compile(r"(?:(?:성 ?명|성함|예금주|(?:^|\n|- )이름) ?: ?|(?:[내제딸들] 이름|성함)[은이] )$")
+_FRIENDLY = re.compile("이?랑|[아야](?![가-힣])")
 _COMMONEST = frozenset("김이박최정강조윤장임한오서신권황안송류유전홍고문양손배백허남심노곽차")
 _ONLY_SURNAMES = frozenset("김박최윤")
 _ONLY_IN_NAMES = frozenset("훈욱혁숙희빈섭웅규준철혜흠")
@@ -55,6 +61,20 @@ class Candidate:
     @property
     def nominal(self) -> bool:
         return self.whole and all(tag.startswith(("N", "XP", "XSN", "XR", "MM")) for tag in self.tags)
+
+    @property
+    def inflected(self) -> bool:
+        return self.tags[-1].startswith(("J", "E", "V", "XSV", "XSA"))
+
+    @property
+    def has_role(self) -> bool:
+        return self.follows(_ROLE_BEFORE) is not None
+
+    @property
+    def marked(self) -> bool:
+        """Titled, signed, or the value of a field."""
+        role = self.follows(_ROLE_BEFORE)
+        return self.precedes(_TITLE_AFTER) or self.precedes(_SIGNED) or bool(role and ":" in role["colon"])
 
     def follows(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         return pattern.search(self.text, max(0, self.start - 14), self.start)
@@ -136,60 +156,55 @@ def _is_surname(candidate: Candidate) -> bool:
 def _is_full_name(candidate: Candidate) -> bool:
     """The less a word sounds like a name, the more its reading and its context have to say."""
     surname, given = candidate.name[:-2], candidate.name[-2:]
-    if surname not in words("korean_surnames") or (len(surname) == 2 and not _is_typical(given)):
+    if surname not in words("korean_surnames") or (len(surname) == 2 and not is_typical(given)):
         return False
-    role = candidate.follows(_ROLE_BEFORE)
-    marked = candidate.precedes(_TITLE_AFTER) or candidate.precedes(_SIGNED) or bool(role and ":" in role["colon"])
-    common, supported = surname in _COMMONEST, marked or bool(role)
+    supported = candidate.has_role or candidate.marked
     if given in words("korean_given_names"):
-        return (
-            supported
-            or candidate.proper
-            or (
-                common
-                and candidate.whole
-                and candidate.tags[-1][0] not in "JEV"
-                and candidate.tags[-1] not in ("XSV", "XSA")
-            )
-        )
-    if given in words("korean_word_names") and (
-        supported or (common and candidate.nominal and "NNP" in candidate.tags)
-    ):
+        return supported or candidate.proper or (surname in _COMMONEST and candidate.whole and not candidate.inflected)
+    if given in words("korean_word_names") and supported:
         return True
-    if candidate.proper:
-        if given[1] in _PLACE_ENDINGS:
-            return _sounds_given(given) and given[1] != "대" and (supported or surname in _ONLY_SURNAMES)
-        return supported or _sounds_given(given) or (surname in _ONLY_SURNAMES and len(candidate.tags) == 1)
-    if not _sounds_given(given):
+    if not candidate.proper:
+        return sounds_given(given) and _is_misread_name(candidate)
+    if given[1] in _PLACE_ENDINGS:
+        return sounds_given(given) and given[1] != "대" and (supported or surname in _ONLY_SURNAMES)
+    return supported or sounds_given(given) or (surname in _ONLY_SURNAMES and len(candidate.tags) == 1)
+
+
+def _is_misread_name(candidate: Candidate) -> bool:
+    """Kiwi reads a name that it does not know as a common noun, or in pieces."""
+    surname, given, tags = candidate.name[:-2], candidate.name[-2:], candidate.tags
+    common, supported = surname in _COMMONEST, candidate.has_role or candidate.marked
+    if tags == ("NNG",):
+        in_a_form = candidate.marked and candidate.has_role and (common or is_typical(given))
+        return in_a_form or (surname in _ONLY_SURNAMES and (supported or given[1] in _ONLY_IN_NAMES))
+    if candidate.marked and (common or candidate.has_role) and not candidate.inflected:
+        return True
+    if not candidate.nominal:
         return False
-    if common and _is_typical(given) and len(candidate.tags) > 1 and candidate.nominal and "XSN" not in candidate.tags:
-        return supported or "NNP" in candidate.tags or given[1] in _ONLY_IN_NAMES
-    if candidate.tags == ("NNG",):
-        return (marked and bool(role) and (common or _is_typical(given))) or (supported and surname in _ONLY_SURNAMES)
-    return (marked and (common or bool(role)) and candidate.tags[-1][0] not in "JE") or (
-        candidate.nominal and candidate.tags[0] == "NNP" and (supported or surname in _ONLY_SURNAMES)
-    )
+    if tags[0] == "NNP" and (supported or surname in _ONLY_SURNAMES):
+        return True
+    telling = supported or "NNP" in tags or len(tags) == 3 or given[1] in _ONLY_IN_NAMES
+    return common and telling and is_typical(given) and "XSN" not in tags
 
 
 def _is_called_by_given_name(candidate: Candidate) -> bool:
-    """민수가, 지훈아, 하늘 씨."""
-    name = candidate.name
+    """민수가, 지훈아, 하늘 씨; and full names of two syllables."""
+    name, text = candidate.name, candidate.text
     if len(name) != 2:
         return False
-    personal = said_of_a_person(candidate.text, candidate.start, candidate.end)
+    personal = said_of_a_person(text, candidate.start, candidate.end)
     if name in words("korean_word_names"):
-        befriended = candidate.follows(_ROLE_BEFORE) or re.match(
-            "이?랑|아(?![가-힣])|야(?![가-힣])", candidate.text[candidate.end :]
-        )
         if personal or is_other_word(name):
             return personal
-        return does_as_people_do(candidate.text, candidate.end) or (candidate.proper and bool(befriended))
+        befriended = candidate.has_role or _FRIENDLY.match(text, candidate.end) is not None
+        return does_as_people_do(text, candidate.end) or (candidate.proper and befriended)
     if name in words("korean_given_names"):
-        return personal or candidate.proper or (candidate.nominal and len(candidate.tags) == 1)
-    if not (candidate.proper and _sounds_given(name)):
-        return personal and _is_typical(name) and name[1] in _ONLY_IN_NAMES
-    telling = name[0] in _ONLY_SURNAMES or (_is_typical(name) and name[1] in _ONLY_IN_NAMES)
-    return personal or telling or bool(candidate.follows(_ROLE_BEFORE)) or candidate.precedes(_TITLE_AFTER)
+        return personal or candidate.nominal
+    unmistakable = name[1] in _ONLY_IN_NAMES and (is_typical(name) or name[0] in _COMMONEST)
+    if not (candidate.proper and sounds_given(name)):
+        return personal and unmistakable
+    supported = personal or candidate.has_role or candidate.precedes(_TITLE_AFTER)
+    return supported or unmistakable or name[0] in _ONLY_SURNAMES
 
 
 def _is_labelled(candidate: Candidate) -> bool:
@@ -200,31 +215,4 @@ def _is_labelled(candidate: Candidate) -> bool:
         and candidate.nominal
         and 3 <= len(name) <= 4
         and name[0] in words("korean_surnames")
-    )
-
-
-def ends_in_familiar_i(name: str) -> bool:
-    """지훈이 is 지훈, and should get the same placeholder."""
-    return name[2:] == "이" and (name[:2] in words("korean_word_names") or _is_typical(name))
-
-
-def _is_typical(name: str) -> bool:
-    """Each syllable stands where it stands in some common given name."""
-    first, second = _given_syllables()
-    return name[0] in first and name[1] in second
-
-
-@cache
-def _given_syllables() -> tuple[frozenset[str], ...]:
-    return tuple(map(frozenset, zip(*words("korean_given_names"), strict=True)))
-
-
-def _sounds_given(name: str) -> bool:
-    return words("korean_name_syllables").issuperset(name)
-
-
-def is_other_word(name: str) -> bool:
-    place = name[:-1] if len(name) > 2 and name[-1] in "시군구도역" else name
-    return any(name in words(kind) for kind in ("korean_not_names", "korean_titles", "korean_roles")) or any(
-        place in words(kind) for kind in ("korean_regions", "korean_districts", "korean_countries")
     )
