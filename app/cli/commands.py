@@ -1,0 +1,48 @@
+"""All the commands. To add some, write a module with `commands = typer.Typer()` and name it in `_MODULES`.
+
+Each module is imported for `gieok --help`, so it imports the engine only inside its functions.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gieok.cli.output import say
+
+if TYPE_CHECKING:
+    from typer._click import Command
+
+# In the order of the help.
+_MODULES = [
+    "recalling",
+]
+
+
+def all_commands() -> "Command":
+    # Plain help: importing rich would double the time that it takes.
+    app = typer.Typer(
+        rich_markup_mode=None,
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    app.callback()(_gieok)
+    for name in _MODULES:
+        app.add_typer(import_module(f"gieok.cli.{name}").commands)
+    return typer.main.get_command(app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"gieok {version('gieok')}")
+        raise typer.Exit
+
+
+def _gieok(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """An agent whose long-term memory you can read, correct and erase. Start with `gieok chat`."""

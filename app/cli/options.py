@@ -1,0 +1,36 @@
+"""The options and arguments that several commands take."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gieok.memory.errors import InputError
+
+Home = Annotated[
+    Path | None, Option("--home", metavar="FOLDER", help="Where the memory is kept. Default: GIEOK_HOME, or ~/.gieok.")
+]
+User = Annotated[str | None, Option("--user", metavar="ID", help='Whose memory. Default: GIEOK_USER, or "me".')]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and change nothing.")]
+
+Since = Annotated[str | None, Option("--since", metavar="YYYY-MM-DD", help="From this day, in your time zone.")]
+Until = Annotated[str | None, Option("--until", metavar="YYYY-MM-DD", help="Up to and including this day.")]
+Topic = Annotated[str | None, Option("--topic", metavar="TOPIC", help="Only what is about this topic.")]
+Limit = Annotated[int | None, Option("--limit", metavar="N", min=0, help="Show at most this many.")]
+Offset = Annotated[int, Option("--offset", metavar="N", min=0, help="Skip this many first.")]
+
+Id = Annotated[str, Argument(metavar="ID", help="As `list`, `recall` or `sessions` shows it.")]
+Words = Annotated[list[str], Argument(metavar="TEXT", help="Quotes are optional. A lone - reads standard input.")]
+
+
+def text_of(words: list[str] | None) -> str:
+    if words != ["-"]:
+        return " ".join(words or [])
+    from gieok.memory.language.text import MAX_CHARACTERS
+
+    text = sys.stdin.read(MAX_CHARACTERS + 2).removesuffix("\n")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"The input is over {MAX_CHARACTERS:,} characters: split it, or store it with `gieok add`.")
+    return text
