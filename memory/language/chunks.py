@@ -5,13 +5,14 @@ import re
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from gieok.memory.language.sentences import sentences
 
 SMALLEST = 300
 LARGEST = 500
 
+_SECTION = (900, 3000)
 _OVERLAP = 40
 _LONGEST_UNIT = 80
 _TOKEN = re.compile(r"[A-Za-z]{1,8}|[0-9]{1,3}|[-=_*#.~]{1,4}|[^\s가-힣]|\s{2,16}|\n")
@@ -30,28 +31,41 @@ def count_tokens(text: str) -> int:
 def chunks(text: str) -> list[Span]:
     """Spans of SMALLEST to LARGEST tokens that cover the text; a shorter text is one span.
 
-    Each ends at the best break within reach, and a break's merit depends only on the words next to it, so the
-    boundaries fall back into step soon after an edit.
+    The text is cut into sections and those into chunks, each at the best break within reach. A break's merit depends
+    only on the words next to it, so an edit seldom moves a boundary outside its own section.
     """
-    units = list(_units(text))
-    if not units:
-        return []
-    ends = [units[0][0], *(end for _, end in units)]
-    totals = [0.0, *accumulate(_tokens(text[ends[n] : ends[n + 1]]) for n in range(len(units)))]
-    spans = []
-    first = 0
-    while totals[-1] - totals[first] > LARGEST - 1:
-        reach = range(
-            bisect_left(totals, totals[first] + SMALLEST + 2), bisect_right(totals, totals[first] + LARGEST - 1)
-        )
-        cut = max(reach, key=lambda n: _merit(text, units[n - 1], units[n]), default=reach.start)
-        spans.append((units[first][0], units[cut - 1][1]))
-        if cut == len(units):
-            return spans
-        first = max(first + 1, bisect_right(totals, totals[cut] - _OVERLAP) - 1)
-    # The last chunk reaches further back rather than be short.
-    first = max(0, min(first, bisect_right(totals, totals[-1] - SMALLEST - 2) - 1))
-    return [*spans, (units[first][0], units[-1][1])]
+    cutter = _Cutter(text)
+    sections = cutter.pieces(0, len(cutter.units), *_SECTION) if cutter.units else []
+    pieces = [piece for section in sections for piece in cutter.pieces(*section, SMALLEST, LARGEST)]
+    return [(cutter.units[first][0], cutter.units[stop - 1][1]) for first, stop in pieces]
+
+
+class _Cutter:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.units = list(_units(text))
+        ends = [len(text) - len(text.lstrip()), *(end for _, end in self.units)]
+        self._totals = [0.0, *accumulate(_tokens(text[start:end]) for start, end in pairwise(ends))]
+
+    def pieces(self, first: int, stop: int, least: int, most: int) -> Iterator[Span]:
+        """Overlapping runs of units that cover those from `first` to `stop`."""
+        totals = self._totals
+        # The margins allow for the space before a run, which was counted with its first unit.
+        least, most = least + 2, most - 1
+        while totals[stop] - totals[first] > most:
+            reach = range(bisect_left(totals, totals[first] + least), bisect_right(totals, totals[first] + most))
+            cut = max(reach, key=self._merit, default=reach.start)
+            yield first, cut
+            if cut == stop:
+                return
+            first = max(first + 1, bisect_right(totals, totals[cut] - _OVERLAP) - 1)
+        # The last reaches further back rather than be short.
+        yield max(0, min(first, bisect_right(totals, totals[stop] - SMALLEST - 2) - 1)), stop
+
+    def _merit(self, cut: int) -> tuple[int, bool, int]:
+        text, end, start = self._text, self.units[cut - 1][1], self.units[cut][0]
+        around = text[max(0, end - 24) : start + 24].encode(errors="replace")
+        return min(text.count("\n", end, start), 2), text[end - 1] in ".!?。", zlib.crc32(around)
 
 
 def _tokens(text: str) -> float:
@@ -65,9 +79,3 @@ def _units(text: str) -> Iterator[Span]:
             yield start, end
         else:
             yield from (word.span() for word in _WORDS.finditer(text, start, end))
-
-
-def _merit(text: str, before: Span, after: Span) -> tuple[int, bool, int]:
-    line_breaks = min(text.count("\n", before[1], after[0]), 2)
-    around = text[max(0, before[1] - 24) : after[0] + 24]
-    return line_breaks, text[before[1] - 1] in ".!?。", zlib.crc32(around.encode(errors="replace"))

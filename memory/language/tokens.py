@@ -1,7 +1,8 @@
 """Text to the token ids of a converted model."""
 
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 SENTENCEPIECE_FILE = "sentencepiece.bpe.model"
 TOKENIZER_FILE = "tokenizer.json"
@@ -36,13 +37,21 @@ class HubTokens:
     def __init__(self, file: Path) -> None:
         from tokenizers import Tokenizer
 
-        self._tokenizer = Tokenizer.from_file(str(file)).compile()
-        self.opening, self.closing = self._tokenizer.encode("", padding=None).ids
+        tokenizer: Any = Tokenizer.from_file(str(file))
+        # Both major versions must work: `transformers`, which a host may well have, holds `tokenizers` below 1.
+        if hasattr(tokenizer, "compile"):
+            self._encode = partial(
+                tokenizer.compile().encode, encode_special_tokens=True, padding=None, truncation=None
+            )
+        else:
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+            tokenizer.encode_special_tokens = True
+            self._encode = tokenizer.encode
+        self.opening, self.closing = self._encode("").ids
 
     def ids(self, text: str) -> list[int]:
-        return self._tokenizer.encode(
-            text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
-        ).ids
+        return list(self._encode(text, add_special_tokens=False).ids)
 
 
 def load_tokens(folder: Path) -> Tokens:

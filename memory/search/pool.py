@@ -25,7 +25,7 @@ _VERB_SHARE = 0.5
 _POSTINGS = 30_000
 _NEAREST = 60
 _BEST_MATCHING = 100
-_BROWSED = 1000
+_FEW = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,11 +150,11 @@ def _best_matching(
 
 def _promising(tx: Transaction, question: Question, scope: Scope, direction: Vector, matching: list[int]) -> set[int]:
     if question.browses:
-        return set(candidates.latest_stretches(tx, scope, _BROWSED))
+        return set(candidates.latest_stretches(tx, scope, _FEW))
     exact = False
     if scope.filters != "true":
         within = candidates.latest_stretches(tx, scope, candidates.EXACT_UP_TO)
-        if len(within) < _BROWSED:
+        if len(within) < _FEW:
             return set(within)
         if exact := len(within) < candidates.EXACT_UP_TO:
             allowed = set(within)
