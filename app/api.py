@@ -1,7 +1,7 @@
 """The store as a whole."""
 
 import atexit
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -10,6 +10,7 @@ from gieok.memory.engine import Clock, Engine, Handle
 from gieok.memory.language.text import identifier
 from gieok.memory.lifecycle.sweep import Sweep, sweep
 from gieok.memory.opening import open_engine
+from gieok.memory.search.reembed import reembed
 from gieok.memory.settings import Settings
 from gieok.user import UserMemory
 
@@ -43,13 +44,21 @@ class Memory(Handle):
         **settings: Any,
     ) -> Self:
         """Any other keyword overrides the setting of that name: `mode="local"` stands for GIEOK_MODE."""
-        name, instance = (model, None) if isinstance(model, str) else (None, model)
-        loaded = Settings.load(home=home, database_url=database_url, model=name, **settings)
+        parts = {"pool": pool, "model": model, "embeddings": embeddings, "clock": clock, "recognisers": recognisers}
         with ExitStack() as closing:
-            engine = open_engine(
-                closing, loaded, pool=pool, model=instance, embeddings=embeddings, clock=clock, recognisers=recognisers
-            )
+            engine = _open(closing, check_vectors=True, home=home, database_url=database_url, **parts, **settings)
             return cls(engine, closing.pop_all())
+
+    @classmethod
+    def reembed(
+        cls, home: str | Path | None = None, *, progress: Callable[[int, int], None] | None = None, **options: Any
+    ) -> int:
+        """Make every user's vectors again after a change of embedder, and return how many. Run again, it resumes.
+
+        It takes the options of `open`, which refuses such a store. `progress(done, total)` follows each batch.
+        """
+        with ExitStack() as closing:
+            return reembed(_open(closing, check_vectors=False, home=home, **options), progress)
 
     def user(self, user_id: str) -> UserMemory:
         """Ids are compared exactly: `john_doe`, `john-doe` and `John_Doe` are three people."""
@@ -68,3 +77,13 @@ class Memory(Handle):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _open(
+    closing: ExitStack, *, check_vectors: bool, model: "BaseChatModel | str | None" = None, **options: Any
+) -> Engine:
+    name, instance = (model, None) if isinstance(model, str) else (None, model)
+    parts = {part: options.pop(part) for part in ("pool", "embeddings", "clock", "recognisers") if part in options}
+    return open_engine(
+        closing, Settings.load(model=name, **options), model=instance, check_vectors=check_vectors, **parts
+    )

@@ -15,7 +15,13 @@ if TYPE_CHECKING:
 
 # In the order of the help.
 _MODULES = [
+    "chat",
     "recalling",
+    "browsing",
+    "keeping",
+    "masking",
+    "status",
+    "upkeep",
 ]
 
 

@@ -1,0 +1,77 @@
+"""Loading the graph and the models while the user types."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gieok.api import Memory
+from gieok.cli.chat.wording import Wording
+from gieok.cli.output import progress_bar, remark
+from gieok.memory.cache import cache_folder
+from gieok.memory.errors import GieokError
+from gieok.memory.language.korean import morphemes
+
+if TYPE_CHECKING:
+    from gieok.graph.wiring import Graph
+
+
+class Loader:
+    def __init__(self, memory: Memory, system_prompt: str) -> None:
+        self._memory, self._engine, self._system_prompt = memory, memory._engine, system_prompt
+        self._loaded = threading.Event()
+        self._korean_begun = False
+
+    def start(self, wording: Wording) -> None:
+        """What must still be downloaded is fetched first, since its progress bars would run through the prompt."""
+        encoder_cached, tagger_cached = is_cached("encoders", self._engine.encoder.name), is_cached("taggers", "")
+        if not (encoder_cached and tagger_cached):
+            remark(wording("first_run"))
+        if not encoder_cached:
+            self._engine.encoder.warm()
+        if not tagger_cached:
+            with progress_bar(wording("fetching_tagger")):
+                self._engine.detector.warm()
+        _in_background(self._load)
+
+    def load_korean(self) -> None:
+        if not self._korean_begun:
+            self._korean_begun = True
+            _in_background(lambda: morphemes("기억"))
+
+    def graph(self) -> "Graph":
+        self._loaded.wait()
+        return self._graph
+
+    @cached_property
+    def _graph(self) -> "Graph":
+        from gieok.graph.wiring import build_graph
+
+        return build_graph(self._memory, system_prompt=self._system_prompt)
+
+    def _load(self) -> None:
+        try:
+            _ = self._graph
+            self._engine.encoder.warm()
+            self._engine.detector.warm()
+            if self._engine.chat:
+                self._engine.chat.warm()
+        finally:
+            self._loaded.set()
+
+
+def is_cached(shelf: str, model: str) -> bool:
+    """A model's folder gets its final name only once it is whole."""
+    folders = (cache_folder() / shelf).glob("*/")
+    return any(folder.name.startswith(Path(model).name) and folder.suffix != ".draft" for folder in folders)
+
+
+def _in_background(load: Callable[[], object]) -> None:
+    def quietly() -> None:
+        # The turn that needs what failed tries again, and reports it.
+        with suppress(GieokError):
+            load()
+
+    threading.Thread(target=quietly, name="gieok-load", daemon=True).start()

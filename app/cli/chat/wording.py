@@ -1,0 +1,74 @@
+"""What the chat says around the replies, in the language that the user last wrote in."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+from gieok.cli.describing import by_name, tally
+from gieok.cli.output import one_line
+from gieok.memory.language.korean import has_hangul
+from gieok.memory.lifecycle.consolidate import Consolidation
+
+Data = Mapping[str, Any]
+
+_RECALLED_SHOWN, _RECALLED_CHARACTERS, _KEPT_CHARACTERS = 2, 36, 80
+
+
+@dataclass(frozen=True)
+class Wording:
+    like: str  # any text in the language
+
+    @classmethod
+    def of_locale(cls) -> Self:
+        locale = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
+        return cls("한국어" if locale.startswith("ko") else "English")
+
+    def after(self, message: str) -> Self:
+        """A message without words, such as a number, tells nothing of its writer's language."""
+        return type(self)(message) if re.search("[a-zA-Z가-힣]", message) else self
+
+    def __call__(self, name: str, **values: object) -> str:
+        template: str = _phrases()[name]["ko" if has_hangul(self.like) else "en"]
+        return template.format(**values)
+
+    def tally(self, counts: Mapping[str, int]) -> str:
+        if not has_hangul(self.like):
+            return tally(counts)
+        nouns = _phrases()["nouns"]["ko"]
+        return ", ".join(f"{nouns.get(noun, noun)} {count:,}개" for noun, count in counts.items() if count)
+
+    def recalled(self, entries: Sequence[Data]) -> str:
+        hits = sorted((entry for entry in entries if entry["rank"]), key=lambda entry: entry["rank"])
+        items = [one_line(hit["text"], _RECALLED_CHARACTERS) for hit in hits[:_RECALLED_SHOWN]]
+        items += [self("more", count=len(hits) - len(items))] if hits[_RECALLED_SHOWN:] else []
+        return self("recalled", items=" · ".join(items)) if items else ""
+
+    def kept(self, changes: Sequence[Data], masked: Mapping[str, int]) -> str:
+        parts = [self(name, text=one_line(text, _KEPT_CHARACTERS)) for name, text in _deeds(changes)]
+        parts += [self("masked", items=by_name(masked).lower().replace("_", " "))] if masked else []
+        return " · ".join(parts)
+
+    def consolidated(self, session: str, done: Consolidation) -> str:
+        counts = {"activated": done.activated, "merged": done.merged, "settled": done.settled, "dropped": done.dropped}
+        outcome = ", ".join(self(name, count=count) for name, count in counts.items() if count)
+        return self("ended", session=session, outcome=outcome or self("unchanged"))
+
+
+def _deeds(changes: Sequence[Data]) -> list[tuple[str, str]]:
+    deeds = []
+    for change in changes:
+        action = change["action"]
+        if action not in ("retracted", "ignored"):
+            deeds.append(("passing" if change["passing"] else action, change["text"]))
+        deeds += [("retracted" if action == "retracted" else "replaced", old["text"]) for old in change["replaced"]]
+    return deeds
+
+
+@cache
+def _phrases() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))

@@ -1,0 +1,76 @@
+"""Where a user's memory stands: status and timezone."""
+
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from gieok.cli.describing import by_name, counted, minute, tally
+from gieok.cli.opening import open_user, zone_of
+from gieok.cli.options import Home, Json, User
+from gieok.cli.output import say, say_fields, say_json
+from gieok.memory.errors import InputError
+
+if TYPE_CHECKING:
+    from gieok.memory.status import Status
+    from gieok.memory.store.disclosures import Recipient
+    from gieok.memory.store.work import Backlog
+
+commands = typer.Typer()
+
+
+@commands.command()
+def status(home: Home = None, user: User = None, json: Json = False) -> None:
+    """Show where the data is, what is due, and what was sent."""
+    with open_user(home, user) as owner:
+        found = owner.status()
+        say_json(found) if json else _say_status(found, zone_of(owner))
+
+
+@commands.command()
+def timezone(
+    name: Annotated[str | None, Argument(metavar="ZONE", help="An IANA name, such as Asia/Seoul.")] = None,
+    reset: Annotated[bool, Option("--reset", help="Go back to GIEOK_TIMEZONE, or this machine's zone.")] = False,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """Show or set the time zone in which your dates are read."""
+    if name and reset:
+        raise InputError("Give a zone or --reset, not both.")
+    with open_user(home, user) as owner:
+        if name or reset:
+            owner.set_timezone(name)
+        zone = str(zone_of(owner))
+    say_json({"zone": zone}) if json else say(zone)
+
+
+def _say_status(found: "Status", zone: tzinfo | None) -> None:
+    awaiting = tally({"open conflict": found.open_conflicts, "suggested rule": found.suggested_rules})
+    expiring = tally(found.expiring)
+    say_fields(
+        {
+            "User": found.user,
+            "Time zone": found.zone,
+            "Data": found.location,
+            "Mode": found.mode,
+            "Model": f"{found.model} at {found.model_host}" if found.model else "none: the built-in mind serves",
+            "Embedder": found.embedder,
+            "Stored": tally(found.stored) or "nothing",
+            "Work": "\n".join(_backlog(backlog, zone) for backlog in found.work) or "none waiting",
+            "Expiring": f"{expiring} within 30 days; `gieok pin` keeps them" if expiring else "nothing within 30 days",
+            "Awaiting you": awaiting and f"{awaiting}; see `gieok list`, then `gieok confirm`",
+            "Sent": "\n".join(_recipient(recipient, zone) for recipient in found.disclosures) or "nothing",
+        }
+    )
+
+
+def _backlog(backlog: "Backlog", zone: tzinfo | None) -> str:
+    failed = f"; {backlog.failed:,} failed: {backlog.error}" if backlog.failed else ""
+    return f"{backlog.task}: {backlog.waiting:,} waiting, the next due {minute(backlog.next_at, zone)}{failed}"
+
+
+def _recipient(recipient: "Recipient", zone: tzinfo | None) -> str:
+    calls = f"{counted(recipient.calls, 'call')} to {recipient.model} at {recipient.host}"
+    return f"{calls}, the last {minute(recipient.last_at, zone)}; masked: {by_name(recipient.masked) or 'nothing'}"
