@@ -18,9 +18,9 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from gieok.memory.language.encoder import Encoder, Vector
+from gieok.memory.minds.builtin.acts import act_of
 from gieok.memory.minds.builtin.classifier import Head, Reading, Weights
 from gieok.memory.minds.builtin.features import features
-from gieok.memory.minds.builtin.statements import act_of
 from gieok.memory.settings import Settings
 
 FOLDER = Path(__file__).parents[1] / "memory" / "minds" / "builtin"

@@ -13,7 +13,7 @@ from gieok.memory.language.phrasebook import Phrasebook
 Span = tuple[int, int]
 
 _CUES = Phrasebook("gieok.memory.language", "pasted.toml")
-_BREAK = re.compile(r"[:：](?!//|\d)|[.!?](?=\s|$)|\n")
+_BREAK = re.compile(r"[:：](?!//|\d)|[.!?](?=\s|$)|\n| [—–-]{1,2} ")
 _WORD = re.compile(r"\w")
 _REACH = 200  # how far a request's own sentence may stretch on either side of its cue
 _LONG_QUOTATION = {False: 8, True: 5}  # words, in English and in Korean
@@ -58,6 +58,8 @@ def _handed_over(text: str) -> list[Span]:
         if _CUES.found("standing", text[start:end]) or _is_marked_next(text, end):
             continue
         following = text[end:].strip()
+        if _CUES.found("arrow", cue[0]):
+            return [(0, cue.start())]
         points_back = re.search(r"above|(?<![가-힣])위", cue[0], re.IGNORECASE)
         if not _WORD.search(following):
             return [] if text[:start].rstrip().endswith("\0") else [(0, start)]
@@ -80,9 +82,9 @@ def _sentence_around(text: str, cue: re.Match[str]) -> Span:
     breaks = [found.end() for found in _BREAK.finditer(text, max(0, cue.start() - _REACH), cue.start())]
     start = breaks[-1] if breaks else cue.start() if cue.start() > _REACH else 0
     closing = _BREAK.search(text, cue.end() - 1, cue.end() + _REACH)
-    if closing:
+    if closing and text[closing.end() :].strip():
         return start, closing.end()
-    # With no punctuation, more than a few further words are the matter itself.
+    # With no punctuation between, more than a few further words are the matter itself.
     return start, len(text) if len(text[cue.end() :].split()) <= 3 else cue.end()
 
 

@@ -29,6 +29,7 @@ class Claim:
     negative: bool
     ended: bool
     changed: bool
+    replaces: bool
     additive: bool
     names_workplace: bool
 
@@ -53,7 +54,8 @@ def claim_of(memory: Proposal | Kept) -> Claim:
         figures=frozenset(WORDS.pattern("figure").findall(rest.lower())),
         negative=(ended or WORDS.found("negative", rest)) != goes_without,
         ended=ended,
-        changed=bool(rejected) or WORDS.found("changed", text),
+        changed=bool(rejected) or WORDS.found("changed", text) or WORDS.found("replaced", text),
+        replaces=WORDS.found("replaced", text),
         additive=WORDS.found("additive", text),
         names_workplace=memory.attribute == "employer"
         or (memory.attribute == "job" and WORDS.found("workplace", text)),

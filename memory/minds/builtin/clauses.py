@@ -14,7 +14,7 @@ _ALWAYS_ENDS = frozenset({"는데", "ᆫ데", "은데", "는데요", "ᆫ데요"
 _ENDS_A_STATE = frozenset(
     {"고", "구", "어서", "아서", "라서", "라", "며", "으며", "어", "야", "어요", "거든", "니까", "으니까"}
 )
-_LINKS = _ALWAYS_ENDS | {"니까", "으니까", "고", "구", "어서", "아서", "라서", "라", "며", "으며"}
+LINKS = _ALWAYS_ENDS | {"니까", "으니까", "고", "구", "어서", "아서", "라서", "라", "며", "으며"}
 _FINAL_N, _FINAL_L, _FINALS = 4, 8, 28
 
 
@@ -39,26 +39,40 @@ def trimmed(text: str, span: Span) -> Span:
     for tail in WORDS.pattern("tail").finditer(text, start, end):
         if tail.end() == end:
             end = start + len(text[start : tail.start()].rstrip(_EDGE + ".!"))
-    return start, end
+    return start, end - (text[start:end].endswith(")") and "(" not in text[start:end])
 
 
 def finished(clause: str) -> str:
     """Close a Korean clause that was cut at a connective: "수의사로 일하는데" becomes "수의사로 일한다"."""
-    parts = [*morphemes(clause)] if has_hangul(clause) else []
+    parts = parsed(clause) if has_hangul(clause) else []
     if parts and parts[-1].form == "요" and parts[-1].tag == "JX":
         parts.pop()
-    if len(parts) < 2 or parts[-1].form not in _LINKS or not parts[-1].tag.startswith("E"):
+    if len(parts) < 2 or parts[-1].form not in LINKS or not parts[-1].tag.startswith("E"):
         return clause
     stem, ending = parts[-2:]
     if stem.tag == "EP":
         return clause[: stem.end] + "다" if stem.form in ("었", "았", "였", "겠") else clause
     if stem.tag == "VCP":
-        head = clause[: min(stem.start, ending.start)]
+        noun = parts[max(0, len(parts) - 3)]
+        is_contracted = ending.start < noun.end  # "건데" for "거인데"
+        head = clause[: noun.start] + noun.form if is_contracted else clause[: min(stem.start, ending.start)]
         return head + ("다" if has_hangul(head[-1:]) and not _final(head[-1]) else "이다")
     if stem.tag not in ("VV", "VA", "VX", "XSV", "XSA", "VCN") or not has_hangul(stem.form[-1]):
         return clause
     is_state = stem.tag in ("VA", "XSA", "VCN") or stem.form in ("있", "없", "싶")
     return clause[: stem.start] + (stem.form + "다" if is_state else _plain_present(stem.form))
+
+
+def parsed(text: str) -> list[Morpheme]:
+    """Kiwi often reads the connective -는데 as "the place where", which would have been written with a space."""
+    parts: list[Morpheme] = []
+    for part in morphemes(text):
+        is_joined = parts and parts[-1].tag == "ETM" and parts[-1].end >= part.start
+        if part.form == "데" and is_joined and text[part.end : part.end + 1] in ("", " ", ",", "요"):
+            parts[-1] = Morpheme("는데", "EC", parts[-1].start, part.end)
+        else:
+            parts.append(part)
+    return parts
 
 
 def _plain_present(stem: str) -> str:
@@ -76,7 +90,11 @@ def _english_cuts(sentence: str) -> Iterator[int]:
     last = 0
     for joint in WORDS.pattern("joint").finditer(sentence):
         piece = sentence[slice(*trimmed(sentence, (last, joint.start())))]
-        if not WORDS.found("dependent", piece) or _is_complete(piece, sentence[joint.end() :]):
+        rest = sentence[joint.end() :]
+        # Neither "Priya and I…" nor "…, always" has two clauses.
+        if len(rest.split()) < 2 or (len(piece.split()) == 1 and rest.lower().startswith("and i ")):
+            continue
+        if not WORDS.found("dependent", piece) or _is_complete(piece, rest):
             yield (last := joint.end())
 
 
@@ -88,10 +106,10 @@ def _is_complete(piece: str, rest: str) -> bool:
 
 
 def _korean_cuts(sentence: str) -> Iterator[int]:
-    parts = morphemes(sentence)
+    parts = parsed(sentence)
     for index in range(1, len(parts) - 1):
         if _ends_clause(sentence, parts, index):
-            yield parts[index + 1].start
+            yield parts[index + 1].start + (parts[index + 1].form == "(")
 
 
 def _ends_clause(sentence: str, parts: Sequence[Morpheme], index: int) -> bool:
@@ -108,12 +126,20 @@ def _ends_clause(sentence: str, parts: Sequence[Morpheme], index: int) -> bool:
     if sentence.endswith("?") and sentence[: ending.end].split()[-1] == sentence.rstrip("?").split()[-1]:
         return False
     if ending.tag == "EF":
-        return following.form not in ("하", "싶", "그러")
+        return following.form not in ("하", "싶", "그러") and not _is_afterthought(parts[index + 1 :])
     if ending.form in _ALWAYS_ENDS:
         return True
     if ending.form not in _ENDS_A_STATE:
         return False
     return has_comma or following.form in ("그런데", "그렇", "그러") or _is_state(parts, index)
+
+
+def _is_afterthought(rest: Sequence[Morpheme]) -> bool:
+    """A name or a number put after the verb, as in "차 바꿨어 K5로", belongs to it."""
+    has_verb = any(part.tag in ("VV", "VA", "VX", "XSV") for part in rest)
+    return (
+        len(rest) <= 5 and not has_verb and any(part.tag.startswith(("NNP", "NP", "SN", "SL", "W_")) for part in rest)
+    )
 
 
 def _is_state(parts: Sequence[Morpheme], index: int) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gieok.memory.language.cues import is_question
-from gieok.memory.language.korean import has_hangul, morphemes
+from gieok.memory.language.korean import has_hangul
+from gieok.memory.minds.builtin.clauses import LINKS, parsed
 from gieok.memory.minds.builtin.lexicon import HINTS, WORDS
 
 _WORD_CLASSES = (
@@ -47,7 +48,10 @@ def _english(text: str) -> Iterator[str]:
 
 
 def _korean(text: str) -> Iterator[str]:
-    parts = [part for part in morphemes(text) if not part.tag.startswith(("SF", "SP", "SS"))]
+    parts = [part for part in parsed(text) if not part.tag.startswith(("SF", "SP", "SS"))]
+    # A clause says the same whether it ends the sentence or leads on to another.
+    if parts and parts[-1].tag.startswith("E") and parts[-1].form in LINKS:
+        parts[-1] = parts[-1]._replace(form="어", tag="EF")
     named = ["0" if part.tag == "SN" else f"{part.form}/{part.tag[0]}" for part in parts]
     shapes = [part.tag if part.tag in _CONTENT_TAGS else name for part, name in zip(parts, named, strict=True)]
     yield from (f"word:{name}" for name in named)

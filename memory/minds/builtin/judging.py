@@ -14,6 +14,8 @@ def relation(new: Claim, old: Claim, *, together: bool = False) -> Relation | No
         return None
     if "experience" in (new.kind, old.kind):
         return "same" if (new.kind, new.outcome, new.values) == (old.kind, old.outcome, old.values) else None
+    if _tells_of_replacement(new, old):
+        return "update"
     if not _may_concern(new, old):
         return None
     if new.rejected & old.values and not old.negative:
@@ -27,6 +29,20 @@ def relation(new: Claim, old: Claim, *, together: bool = False) -> Relation | No
     return _new_value(new, old)
 
 
+def _tells_of_replacement(new: Claim, old: Claim) -> bool:
+    """ "Finance moved the deadline to the 10th" names the very thing to which the old one gave a value."""
+    if not new.replaces or new.negative or new.kind != old.kind or new.values <= old.values:
+        return False
+    if traits(old.attribute).values == "many" and old.attribute is not None:
+        return False
+    return bool(old.slot) and old.slot <= new.values and old.slot < old.values and not _is_narrower(new, old)
+
+
+def _is_narrower(new: Claim, old: Claim) -> bool:
+    """ "The design meeting moved" need not be about "the meeting"."""
+    return old.slot < new.slot
+
+
 def _may_concern(new: Claim, old: Claim) -> bool:
     if new.attribute is None or old.attribute is None:
         # With nothing known of one of them, the words must tell; and liking Leeds is not living there.
@@ -37,7 +53,10 @@ def _may_concern(new: Claim, old: Claim) -> bool:
         return True
     if new.kind == old.kind == "rule":
         return True
-    return new.ended and bool(new.values) and new.values <= old.values and traits(old.attribute).importance < 0.8
+    # What is given up may be told as a matter of health or money; but to quit the coffee shop is not to quit coffee.
+    if not new.ended or traits(new.attribute).family == "work" or new.attribute == "home":
+        return False
+    return traits(old.attribute).family == "taste" or (bool(new.values) and new.values <= old.values)
 
 
 def _reversal(new: Claim, old: Claim) -> Relation | None:
@@ -45,7 +64,7 @@ def _reversal(new: Claim, old: Claim) -> Relation | None:
     shared = new.values & old.values
     one_value = new.attribute == old.attribute and traits(old.attribute).values in ("one", "mostly one")
     # "I sold my car" names no value, and needs none.
-    is_wholesale = one_value and (new.ended and not new.values or old.attribute == "smoking")
+    is_wholesale = one_value and ((new.ended and not new.values) or old.attribute == "smoking")
     covers_old = bool(shared) and shared == old.values
     covers_new = bool(shared) and shared == new.values and (new.ended or new.changed or len(old.values) <= 2)
     if covers_old and not (new.ended or new.changed or new.attribute in ("like", "dislike")):
@@ -65,7 +84,8 @@ def _agreement(new: Claim, old: Claim) -> Relation | None:
     if new.values < old.values:
         return "update" if new.changed else "same"
     # The new one says all that the old one does, so nothing is lost by replacing it.
-    return "update" if old.values < new.values and new.attribute is not None else None
+    adds_little = old.values < new.values and len(new.values - old.values) <= 3
+    return "update" if adds_little and new.attribute is not None else None
 
 
 def _new_value(new: Claim, old: Claim) -> Relation | None:
@@ -78,12 +98,14 @@ def _new_value(new: Claim, old: Claim) -> Relation | None:
         if new.changed:
             return "update"
         if new.values & old.values and new.figures == old.figures:
-            return None
+            return "update" if _mostly_shared(new, old) else None
         return "update" if known.values == "one" else "conflict"
     if known.values != "named" and not (new.attribute is None and old.attribute is None):
         return None
+    if new.replaces and new.attribute == old.attribute and _mostly_shared(new, old):
+        return "update"
     if _same_thing(new, old) and (
-        new.figures and old.figures or {new.attribute, old.attribute} & {*_ONE_FOR_EACH_NAME}
+        (new.figures and old.figures) or {new.attribute, old.attribute} & {*_ONE_FOR_EACH_NAME}
     ):
         if new.figures and new.figures == old.figures:
             return None
@@ -91,10 +113,16 @@ def _new_value(new: Claim, old: Claim) -> Relation | None:
     return None
 
 
+def _mostly_shared(new: Claim, old: Claim) -> bool:
+    """Whether the two differ in little but the value that was replaced."""
+    if new.slot and old.slot and not (new.slot <= old.values or old.slot <= new.slot):
+        return False
+    ours, theirs = ({word for word in claim.values if not word[0].isdigit()} for claim in (new, old))
+    return bool(ours & theirs) and 2 * len(ours & theirs) >= min(len(ours), len(theirs))
+
+
 def _same_thing(new: Claim, old: Claim) -> bool:
     if new.slot and new.slot == old.slot:
         return True
     # A change is often told in fewer words than the first statement took.
-    if new.changed and new.slot and new.slot <= old.values:
-        return True
-    return new.changed and bool(old.slot) and old.slot <= new.values and not new.slot - old.values
+    return new.changed and bool(new.slot) and new.slot <= old.values

@@ -23,6 +23,7 @@ class Traits:
     changeable: bool = False
     personal: bool = False
     abstaining: bool = False
+    occasional: bool = False
     of_rules: bool = False
     topics: tuple[str, ...] = ()
 

@@ -8,12 +8,13 @@ from gieok.memory.language.encoder import Embedder
 from gieok.memory.language.korean import has_hangul
 from gieok.memory.language.pasted import own_words
 from gieok.memory.language.sentences import sentences
+from gieok.memory.minds.builtin.acts import INSTRUCTIONS, OUTCOMES, act_of
 from gieok.memory.minds.builtin.claims import claim_of
 from gieok.memory.minds.builtin.classifier import Reading, read
 from gieok.memory.minds.builtin.clauses import Span, clauses, finished, trimmed
 from gieok.memory.minds.builtin.judging import relation
 from gieok.memory.minds.builtin.lexicon import HINTS, WORDS, attributes, traits
-from gieok.memory.minds.builtin.statements import INSTRUCTIONS, OUTCOMES, Statement, act_of, statements, whole
+from gieok.memory.minds.builtin.statements import Statement, statements, whole
 from gieok.memory.minds.builtin.subjects import USER, Subject, mentioned, scope_of, subject_of, with_subject
 from gieok.memory.minds.protocol import Proposal
 from gieok.memory.records import Kind
@@ -70,7 +71,8 @@ def _split_off_pinned(text: str, spans: list[Span]) -> tuple[list[Span], list[Sp
             awaited = is_meant and text[start] in "-*•"
             continue
         before = trimmed(text, (start, start + requests[0][0]))
-        after = trimmed(text, (start + requests[0][1], end))
+        # The question mark of "can you remember that…?" belongs to the request.
+        after = trimmed(text, (start + requests[0][1], end - text[start:end].endswith("?")))
         meant, other = sorted([before, after], key=lambda span: _weight(text[slice(*span)]), reverse=True)
         if _weight(text[slice(*other)]) and len(text[slice(*before)].split()) <= 3:
             pinned.append((before[0], after[1]))  # the request stands between a label and its value

@@ -4,18 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gieok.memory.language.cues import is_question
-from gieok.memory.language.korean import has_hangul
+from gieok.memory.minds.builtin.acts import FACTS, INSTRUCTIONS, OUTCOMES, act_of, is_standing
 from gieok.memory.minds.builtin.classifier import BARE, Reading
 from gieok.memory.minds.builtin.clauses import Span
 from gieok.memory.minds.builtin.lexicon import WORDS, traits
 from gieok.memory.minds.builtin.subjects import mentioned
 
-FACTS = ("fact", "retraction")
-OUTCOMES = ("success", "failure")
-INSTRUCTIONS = ("rule", "feedback")
-
-_SURE = 0.55
-_VERY_SURE = 0.8
+_UNSAYING = ("retraction", BARE)
+_TRIMMED_TAIL = 6  # "lol" and "ㅋㅋ" lie just beyond a sentence's last clause
 
 
 @dataclass(frozen=True)
@@ -25,36 +21,6 @@ class Statement:
     attribute: str | None
     sentence: int
     pinned: bool = False
-
-
-def act_of(clause: str, reading: Reading) -> str:
-    """What a clause does. In doubt, it does the less lasting thing, or nothing."""
-    as_fact, as_rule = _bar_for_fact(clause, reading), _bar_for_rule(clause)
-    if reading.chance(*FACTS) >= as_fact and reading.attribute("fact") != "situation":
-        return reading.likeliest(*FACTS)
-    if reading.chance(*OUTCOMES) >= _SURE:
-        return reading.likeliest(*OUTCOMES)
-    if reading.chance("rule") >= as_rule:
-        return "rule"
-    # "I like short answers" is worth keeping, whichever of the two it is.
-    if reading.chance("rule", *FACTS) >= _VERY_SURE and reading.chance("rule") >= 0.25:
-        return reading.likeliest("rule", *FACTS)
-    if reading.chance(*INSTRUCTIONS) >= _SURE:
-        return "feedback"
-    if reading.chance("passing", "fact") >= _SURE and reading.chance("passing") >= 0.2:
-        return "passing"
-    return "supposing" if reading.chance("supposing") >= _SURE else "nothing"
-
-
-def _bar_for_fact(clause: str, reading: Reading) -> float:
-    """Higher where it is unclear what the fact is about, or whose it is."""
-    is_anchored = has_hangul(clause) or WORDS.found("first_person", clause)
-    doubts = (reading.attribute("fact") is None, not is_anchored, WORDS.found("hearsay", clause))
-    return _VERY_SURE if any(doubts) else _SURE
-
-
-def _bar_for_rule(clause: str) -> float:
-    return _SURE if WORDS.found("habitual", clause) or WORDS.found("onward", clause) else _SURE + 0.15
 
 
 def whole(text: str, clauses: Sequence[Span]) -> Span:
@@ -77,11 +43,14 @@ def statements(text: str, sentences: Sequence[Sequence[Span]], readings: Mapping
 
 
 def _of_sentence(text: str, number: int, clauses: Sequence[Span], readings: Mapping[str, Reading]) -> list[Statement]:
+    in_jest = WORDS.found("laughter", text[clauses[0][0] : clauses[-1][1] + _TRIMMED_TAIL])
+
     def classified(span: Span) -> Statement:
         clause = text[slice(*span)]
-        act = act_of(clause, readings[clause])
+        act = act_of(clause, readings[clause], in_jest=in_jest)
         is_asked = act not in (*INSTRUCTIONS, "supposing") and is_question(clause)
-        return Statement(span, "nothing" if is_asked else act, readings[clause].attribute(act), number)
+        is_meant = not is_asked and not WORDS.found("irony", clause)
+        return Statement(span, act if is_meant else "nothing", readings[clause].attribute(act), number)
 
     parts = list(_real(text, [classified(span) for span in clauses]))
     together = classified(whole(text, clauses))
@@ -91,6 +60,8 @@ def _of_sentence(text: str, number: int, clauses: Sequence[Span], readings: Mapp
         return _joined(parts, together, text, readings)
     if len(parts) == len(clauses) and _is_one_fact(parts, together, text):
         return [together]
+    if len(parts) == len(clauses) and _is_one_retraction(parts, together, text):
+        return [replace(together, act="retraction")]
     return list(_scoped(text, parts))
 
 
@@ -103,6 +74,17 @@ def _is_one_fact(parts: list[Statement], together: Statement, text: str) -> bool
         and all(part.act in FACTS and part.attribute in (None, together.attribute) for part in inside)
         and WORDS.found("changed", text[slice(*together.span)])
         and mentioned(text[slice(*together.span)]) is None
+    )
+
+
+def _is_one_retraction(parts: list[Statement], together: Statement, text: str) -> bool:
+    """In "CrossFit's done, I cancelled my membership", only the whole says what is taken back."""
+    inside = [part for part in parts if part.span[1] <= together.span[1]]
+    return (
+        len(inside) > 1
+        and any(part.act == "retraction" and part.attribute != BARE for part in [*inside, together])
+        and all(part.act in ("nothing", "retraction") and (part.act, part.attribute) != _UNSAYING for part in inside)
+        and not any(WORDS.found("request", text[slice(*part.span)]) for part in inside)
     )
 
 
@@ -121,7 +103,8 @@ def _joined(parts: list[Statement], together: Statement, text: str, readings: Ma
         reading = readings[text[slice(*part.span)]]
         if together.act == "rule":
             return reading.chance(*FACTS, "passing") >= 0.6 or reading.chance("nothing") >= 0.8
-        return reading.chance("fact") >= 0.85 if leading else reading.chance("nothing", "fact", *INSTRUCTIONS) >= 0.8
+        is_request = WORDS.found("request", text[slice(*part.span)])
+        return reading.chance("fact") >= 0.85 or (is_request and not leading)
 
     inside = [part for part in parts if part.span[1] <= together.span[1]]
     while inside and stands_apart(inside[0], leading=True):
@@ -137,19 +120,23 @@ def _joined(parts: list[Statement], together: Statement, text: str, readings: Ma
 
 
 def _scoped(text: str, parts: list[Statement]) -> Iterator[Statement]:
-    """ "For this trip" also covers what is merely listed after it."""
-    is_temporary = False
+    """ "For this trip" also covers what is merely listed after it, and the vaguer clauses of its sentence."""
+    passing = [part for part in parts if part.act == "passing"]
+    marked = [part for part in passing if WORDS.found("temporary", text[slice(*part.span)])]
     for part in parts:
         clause = text[slice(*part.span)]
-        listed = text[: part.span[0]].rstrip(" ,").endswith(("and", "고"))
-        if is_temporary and listed and part.act == "fact" and not _speaks_generally(clause, part):
-            part = replace(part, act="passing")
-        is_temporary = part.act == "passing" and (is_temporary or WORDS.found("temporary", clause))
-        yield part
+        if part.act == "rule" and passing and not is_standing(clause):
+            yield replace(part, act="feedback")
+        elif part.act == "fact" and marked and not _speaks_generally(clause, part):
+            is_listed = marked[0].span < part.span and text[: part.span[0]].rstrip(" ,").endswith(("and", "고"))
+            is_vague = part.attribute is None or traits(part.attribute).occasional
+            yield replace(part, act="passing") if is_listed or is_vague else part
+        else:
+            yield part
 
 
 def _speaks_generally(clause: str, part: Statement) -> bool:
-    return WORDS.found("habitual", clause) or part.attribute in ("allergy", "diet", "health", "home", "job", "name")
+    return WORDS.found("habitual", clause) or traits(part.attribute).importance >= 0.7
 
 
 def _add(found: list[Statement], new: Statement, text: str) -> None:

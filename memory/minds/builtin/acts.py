@@ -1,0 +1,73 @@
+"""How sure the classifier must be. In doubt, a clause does the less lasting thing, or nothing."""
+
+from gieok.memory.language.korean import has_hangul
+from gieok.memory.language.terms import terms
+from gieok.memory.minds.builtin.classifier import Reading
+from gieok.memory.minds.builtin.lexicon import HINTS, WORDS, traits
+
+FACTS = ("fact", "retraction")
+OUTCOMES = ("success", "failure")
+INSTRUCTIONS = ("rule", "feedback")
+
+_POSSIBLE = 0.2
+_LIKELY = 0.4
+_SURE = 0.55
+_VERY_SURE = 0.8
+
+
+def act_of(clause: str, reading: Reading, *, in_jest: bool = False) -> str:
+    was_tried = WORDS.found("tried", clause) or WORDS.found("first_person", clause)
+    if reading.chance(*OUTCOMES) >= (_LIKELY if was_tried else _SURE):
+        return reading.likeliest(*OUTCOMES)
+    if reading.chance(*FACTS) >= (_VERY_SURE if in_jest else _bar_for_fact(clause, reading)):
+        return "passing" if reading.attribute("fact") == "situation" else reading.likeliest(*FACTS)
+    if reading.chance("rule") >= _bar_for_rule(clause):
+        return "rule"
+    # "I like short answers" is worth keeping, whichever of the two it is.
+    if reading.chance("rule", *FACTS) >= _VERY_SURE and reading.chance("rule") >= _POSSIBLE:
+        return reading.likeliest("rule", *FACTS)
+    if reading.chance("passing", "fact") >= _VERY_SURE and _is_habit(clause):
+        return "fact"
+    if reading.chance(*INSTRUCTIONS) >= _SURE:
+        return "feedback"
+    if reading.chance("passing", "fact") >= _SURE and reading.chance("passing") >= _POSSIBLE:
+        return "passing"
+    # A retraction does nothing unless it names something that is kept, so less is asked of it.
+    if reading.chance(*FACTS) >= _POSSIBLE and WORDS.found("ended", clause) and not _is_unreal(clause):
+        return "retraction"
+    return "supposing" if reading.chance("supposing") >= _SURE else "nothing"
+
+
+def is_standing(clause: str) -> bool:
+    return WORDS.found("habitual", clause) or WORDS.found("onward", clause)
+
+
+def _bar_for_fact(clause: str, reading: Reading) -> float:
+    """Higher where it is unclear what the fact is about, whose it is, or how long it holds."""
+    attribute = reading.attribute("fact")
+    is_anchored = has_hangul(clause) or WORDS.found("first_person", clause)
+    is_general = is_standing(clause) or HINTS.found("like", clause) or WORDS.found("changed", clause)
+    if not terms(clause) or _is_unreal(clause):
+        return _VERY_SURE
+    if WORDS.found("temporary", clause) and not is_general:
+        return _VERY_SURE
+    # To miss a change is to go on trusting what is no longer true.
+    if WORDS.found("replaced", clause) or (is_anchored and attribute and WORDS.found("changed", clause)):
+        return _LIKELY
+    if attribute is None or not is_anchored or (traits(attribute).occasional and not is_general):
+        return _VERY_SURE - 0.1
+    return _SURE
+
+
+def _bar_for_rule(clause: str) -> float:
+    if is_standing(clause):
+        return _SURE
+    return _VERY_SURE if WORDS.found("temporary", clause) else _SURE + 0.1
+
+
+def _is_habit(clause: str) -> bool:
+    return WORDS.found("habitual", clause) and not WORDS.found("temporary", clause)
+
+
+def _is_unreal(clause: str) -> bool:
+    return any(WORDS.found(name, clause) for name in ("hearsay", "unsure", "imagined"))
