@@ -29,8 +29,11 @@ from gieok.memory.store.passages import Form
 _RANKING_SHARES = {"locomo": 0.5, "longmemeval": 0.2, "korean": 0.2, "first_day": 0.1}
 _SILENCE_SHARES = {"locomo": 0.2, "longmemeval": 0.05, "korean": 0.35, "first_day": 0.4}
 _MISS_OVER_STRAY = 3
-_RANKING_DECAY = 0.002
+_RANKING_DECAY = 0.0005
 _SILENCE_DECAY = 0.0002
+_AGAINST = {"bare_question", "closeness_in_a_crowd", "closeness_of_background", "bar"}
+# The sets nearly always ask for the user's own words; people also ask for what the assistant or a tool said.
+_CEILINGS = {"first_hand": 1.5}
 _SHARPNESS = 8  # of the soft maximum over passages
 
 Loss = tuple[float, np.ndarray]
@@ -117,7 +120,8 @@ def _minimise(names: list[str], terms: list[Callable[[np.ndarray], Loss]], decay
         losses, gradients = zip(*(term(vector) for term in terms), strict=True)
         return sum(losses) + decay * vector @ vector, sum(gradients) + 2 * decay * vector
 
-    found = minimize(total, np.ones(len(names)), jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
+    bounds = [(None, 0) if name in _AGAINST else (0, _CEILINGS.get(name)) for name in names]
+    found = minimize(total, np.ones(len(names)), jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-7})
     return dict(zip(names, found.x.round(2).tolist(), strict=True))
 
 

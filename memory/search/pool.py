@@ -62,6 +62,8 @@ def gather(tx: Transaction, question: Question, vector: Vector, background: Back
     weights = np.array([weight[term] for term in terms])
     space, unrelated = _space(statistics, background), background.vectors
 
+    if statistics.passages > WHOLE_UP_TO:
+        candidates.plan_each_query(tx)
     if exact or statistics.passages <= WHOLE_UP_TO:
         stretches = None
         postings = candidates.postings(tx, [*terms, *speakers], [frequency[term] for term in [*terms, *speakers]])
@@ -87,7 +89,7 @@ def gather(tx: Transaction, question: Question, vector: Vector, background: Back
         absent_weight=sum(weight[term] for term in shares if not frequency[term]),
         frequencies=np.array([frequency[term] / statistics.passages for term in terms]),
         counts=counts[:, : len(terms)],
-        named=counts[:, len(terms) :].any(axis=1),
+        named=counts[:, len(terms) :].sum(axis=1) > 0,
         similarity=passages["to_query"].astype(float),
         closeness=space.cosines(vector, passages["to_query"], passages["to_centre"], passages["to_noise"]),
         background_closeness=float(np.sort(by_chance)[-3:].mean()),

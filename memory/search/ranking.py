@@ -35,6 +35,6 @@ def rank(pool: Pool, question: Question) -> Ranking:
 
 
 def _lifters(turns: Turns, own: Floats) -> Rows:
-    before, after = turns.at(-1, own), turns.at(1, own)
-    lifter = np.where(before >= after, turns.away(-1), turns.away(1))
+    before, after = turns.at(own, -1), turns.at(own, 1)
+    lifter = np.where(before >= after, turns.away[-1], turns.away[1])
     return np.where(np.maximum(before, after) > np.maximum(own, _GOOD_MATCH), turns.starts[lifter], -1)

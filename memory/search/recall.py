@@ -1,8 +1,10 @@
 """Recall: read the question, gather a pool, rank it, and show what is relevant."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -61,6 +63,8 @@ def _vector(owner: Owner, question: Question) -> Vector:
 
 
 def _best(tx: Transaction, question: Question, pool: Pool, ranking: Ranking, order: Rows, k: int) -> list[Hit]:
+    if not len(order):
+        return []
     count = k + _SPARE
     while True:
         read = _candidates(tx, question, pool, ranking, order[:count])
@@ -73,27 +77,23 @@ def _best(tx: Transaction, question: Question, pool: Pool, ranking: Ranking, ord
 
 
 def _candidates(tx: Transaction, question: Question, pool: Pool, ranking: Ranking, rows: Rows) -> list[Candidate]:
-    if not len(rows):
-        return []
-    wanted = np.union1d(rows, ranking.neighbours[rows])
-    keys = pool.passages[wanted[wanted >= 0]][["stretch", "number"]].tolist()
+    wanted = list({*rows.tolist(), *ranking.neighbours[rows].tolist()} - {-1})
+    keys = pool.passages[wanted][["stretch", "number"]].tolist()
     by_number = {found.number: found for found in details.found(tx, keys)}
+    # A passage may have been erased since the pool was read.
+    found = {row: by_number[number] for row, (_, number) in zip(wanted, keys, strict=True) if number in by_number}
     read = []
-    for row in rows:
-        # It may have been erased since the pool was read.
-        if found := by_number.get(pool.passages["number"][row]):
-            held = frozenset(term for term, count in zip(pool.terms, pool.counts[row], strict=True) if count)
-            lifter = by_number.get(pool.passages["number"][ranking.neighbours[row]])
-            why = Why(
-                words=_matched_words(question, held),
-                similarity=None
-                if question.browses or np.isnan(pool.similarity[row])
-                else min(float(pool.similarity[row]), 1),
-                period=question.period if ranking.in_period[row] else None,
-                neighbour=lifter.episode if lifter and ranking.neighbours[row] >= 0 else None,
-                latest=question.browses and question.period is None,
-            )
-            read.append(Candidate(found, float(ranking.scores[row]), why, held))
+    for row in filter(found.__contains__, rows.tolist()):
+        held = frozenset(compress(pool.terms, pool.counts[row].tolist()))
+        similarity, lifter = float(pool.similarity[row]), found.get(int(ranking.neighbours[row]))
+        why = Why(
+            words=_matched_words(question, held),
+            similarity=None if question.browses or math.isnan(similarity) else min(similarity, 1),
+            period=question.period if ranking.in_period[row] else None,
+            neighbour=lifter.episode if lifter else None,
+            latest=question.browses and question.period is None,
+        )
+        read.append(Candidate(found[row], float(ranking.scores[row]), why, held))
     return read
 
 

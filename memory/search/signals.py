@@ -30,20 +30,19 @@ class Turns:
         self.alone = pool.passages["voice"] >= Voice.MEMORY
         self.stretch_starts, self.stretch = np.flatnonzero(opens_stretch), np.cumsum(opens_stretch) - 1
         self.starts, self.turn = np.flatnonzero(opens_turn), np.cumsum(opens_turn) - 1
-        self._session = (stretch >> STRETCH_BITS)[self.starts]
+        session, turns = (stretch >> STRETCH_BITS)[self.starts], np.arange(len(self.starts))
+        # For each step and row, the turn so many steps on in the row's session, or -1.
+        self.away: dict[int, Rows] = {}
+        for step in (-2, -1, 0, 1, 2):
+            other = np.minimum(np.maximum(turns + step, 0), turns[-1])
+            self.away[step] = np.where((other - turns == step) & (session[other] == session), other, -1)[self.turn]
 
-    def away(self, step: int) -> Rows:
-        """For each row, the turn so many steps on in its session, or -1."""
-        other = np.arange(len(self.starts)) + step
-        inside = other.clip(0, len(other) - 1)
-        rows: Rows = np.where((other == inside) & (self._session[inside] == self._session), other, -1)[self.turn]
-        return rows
-
-    def at(self, step: int, values: Floats) -> Floats:
-        """For each row, the highest value in the turn so many steps on, or 0."""
-        best = np.maximum.reduceat(values, self.starts)
-        found: Floats = np.concatenate([best, np.zeros_like(best[:1])])[self.away(step)]
-        return found
+    def at(self, values: Floats, *steps: int) -> Floats:
+        """For each row, the sum over the turns so many steps on of the highest value in each."""
+        best = values if len(self.starts) == len(values) else np.maximum.reduceat(values, self.starts)
+        padded = np.concatenate([best, np.zeros_like(best[:1])])
+        total: Floats = np.add.reduce([padded[self.away[step]] for step in steps])
+        return total
 
 
 def signals(pool: Pool, question: Question, turns: Turns) -> dict[str, Floats]:
@@ -80,17 +79,17 @@ def in_period(pool: Pool, question: Question, *, slack: float = 0) -> NDArray[np
 
 def _surroundings(pool: Pool, turns: Turns, counts: Floats, own: Floats) -> dict[str, Floats]:
     asking = own * (pool.passages["form"] != Form.STATEMENT)
-    nearby = sum(turns.at(step, counts) for step in (-2, -1, 0, 1))
+    nearby = turns.at(counts, -2, -1, 0, 1) > 0
     lengths = np.add.reduceat(pool.passages["length"], turns.stretch_starts) / (pool.mean_length * _USUAL_STRETCH)
     # A term that turns up in nearly every stretch tells them apart no better than a stop word.
     rarity = pool.shares * -np.log1p(-np.exp(-_USUAL_STRETCH * pool.frequencies))
     stretch_words = _bm25(np.add.reduceat(counts, turns.stretch_starts), lengths.clip(0.5), rarity)
     # What stands alone has no neighbours to lift it, and is not to lose by that.
     return {
-        "turn_before": np.where(turns.alone, own / 2, turns.at(-1, own)),
-        "question_before": turns.at(-1, asking),
-        "turn_after": np.where(turns.alone, own / 2, turns.at(1, own)),
-        "nearby_words": (np.asarray(nearby) > 0) @ pool.weights / max(pool.weights.sum(), 1e-9),
+        "turn_before": np.where(turns.alone, own / 2, turns.at(own, -1)),
+        "question_before": turns.at(asking, -1),
+        "turns_around": np.where(turns.alone, own, turns.at(own, -2, 1, 2)),
+        "nearby_words": nearby @ pool.weights / max(pool.weights.sum(), 1e-9),
         "stretch_words": (stretch_words / max(stretch_words.max(), 1e-9))[turns.stretch],
         "stretch_best": np.maximum.reduceat(own, turns.stretch_starts)[turns.stretch],
     }
@@ -110,14 +109,17 @@ def _fit(pool: Pool, question: Question) -> dict[str, Floats]:
 
 
 def _substance(pool: Pool, question: Question) -> dict[str, Floats]:
+    """Whether it is the kind of text that holds answers. A memory is, however short."""
     passages, voice = pool.passages, pool.passages["voice"]
-    second_hand = np.isin(voice, (Voice.ASSISTANT, Voice.TOOL)) & (not question.to_assistant)
+    second_hand = ((voice == Voice.ASSISTANT) | (voice == Voice.TOOL)) & (not question.to_assistant)
+    of_self = (passages["traits"] & Trait.SELF != 0) | question.to_assistant
+    length = np.log1p(passages["length"].clip(max=_LONG_ENOUGH)) / np.log1p(_LONG_ENOUGH)
     return {
         "first_hand": ~second_hand * 1.0,
-        "of_self": np.where(voice >= Voice.MEMORY, 1, (passages["traits"] & Trait.SELF != 0) | question.to_assistant)
+        "of_self": np.select([voice == Voice.MEMORY, voice == Voice.DOCUMENT], [1, not question.personal], of_self)
         * 1.0,
         "dated": (passages["traits"] & Trait.TIME != 0) * 1.0,
-        "length": np.log1p(passages["length"].clip(max=_LONG_ENOUGH)) / np.log1p(_LONG_ENOUGH),
+        "length": np.where(voice == Voice.MEMORY, 1, length),
         "bare_question": (passages["form"] >= Form.QUESTION) * 1.0,
     }
 

@@ -28,8 +28,9 @@ def relevant(pool: Pool, question: Question, ranking: Ranking) -> NDArray[np.boo
     if not (reason & telling).any():
         return np.zeros_like(reason)
     close = signs["closeness"] >= max(_COMPARABLE * signs["closeness"][telling].max(), 1e-6)
-    related: NDArray[np.bool_] = close | pool.counts.any(axis=1) | (ranking.neighbours >= 0)
-    return related | ranking.in_period | pool.named
+    worded = pool.counts.any(axis=1)
+    related: NDArray[np.bool_] = close | worded | (ranking.neighbours >= 0) | ranking.in_period | pool.named
+    return related
 
 
 def evidence(pool: Pool, question: Question) -> dict[str, Floats]:

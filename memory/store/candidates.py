@@ -55,9 +55,14 @@ def hold_to_indexes(tx: Transaction) -> None:
         """
         SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
             set_config('max_parallel_workers_per_gather', '0', true),
-            set_config('plan_cache_mode', 'force_custom_plan', true)
+            set_config('plan_cache_mode', 'force_generic_plan', true)
         """
     )
+
+
+def plan_each_query(tx: Transaction) -> None:
+    """For the rest of the transaction. Planning is much of a small user's search; a poor plan ruins a large one's."""
+    tx.run("SET LOCAL plan_cache_mode = force_custom_plan")
 
 
 def statistics(tx: Transaction, terms: Sequence[str] = ()) -> Statistics | None:
