@@ -1,8 +1,9 @@
 """One user's memory. Every method only delegates to the engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from os import PathLike
+from pathlib import Path
 
 from gieok.memory import browse, dates, status
 from gieok.memory.conversation.record import record
@@ -12,12 +13,16 @@ from gieok.memory.lifecycle import curate
 from gieok.memory.lifecycle.account import Account, account_for
 from gieok.memory.lifecycle.consolidate import Consolidation, end_session
 from gieok.memory.privacy import masking, words
+from gieok.memory.privacy.erasure import forget
+from gieok.memory.privacy.erasure.plan import Receipt
+from gieok.memory.privacy.erasure.verify import Verification, verify
 from gieok.memory.records import Document, Episode, Kept, Kind, Outcome, Turn
 from gieok.memory.search import lookup
 from gieok.memory.search.indexing import Progress
 from gieok.memory.search.results import Query, Recall
 from gieok.memory.store.disclosures import Disclosure
 from gieok.memory.store.documents import DocumentOverview
+from gieok.memory.store.erasure_log import Erasure
 from gieok.memory.store.sessions import SessionOverview
 from gieok.memory.transfer.documents import adding
 
@@ -131,6 +136,44 @@ class UserMemory:
 
     def documents(self) -> list[DocumentOverview]:
         return adding.list_documents(self._owner)
+
+    def forget(
+        self,
+        *,
+        about: str | None = None,
+        id: str | Sequence[str] | None = None,
+        session: str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        document: str | Path | None = None,
+        everything: bool = False,
+        dry_run: bool = False,
+        scrub: bool = False,
+    ) -> Receipt:
+        """Erase for good, with all that was worded from it. `scrub` also clears the embedded server's files at once."""
+        owner = self._owner
+        scope = forget.scope_of(
+            owner,
+            about=about,
+            ids=id,
+            session=session,
+            since=since,
+            until=until,
+            document=document,
+            everything=everything,
+        )
+        return forget.preview(owner, scope) if dry_run else forget.forget(owner, scope, scrub=scrub)
+
+    def erase(self, preview: Receipt, *, keep: Collection[str] = (), scrub: bool = False) -> Receipt:
+        """Erase exactly what a dry run showed, but for the ids in `keep`."""
+        return forget.forget(self._owner, forget.plan_of(preview, keep), scrub=scrub)
+
+    def verify(self, receipt: str | None = None, *, word: str | None = None) -> Verification:
+        """Search every table for a receipt's items, or for a word, which is not recorded."""
+        return verify(self._owner, None if receipt is None else identifier(receipt, "receipt id"), word)
+
+    def erasures(self, *, limit: int | None = None, offset: int = 0) -> list[Erasure]:
+        return browse.list_erasures(self._owner, browse.Page(limit, offset))
 
     def mask(self, text: str) -> masking.Masked:
         """Show a text as a model would see it. It stores nothing."""

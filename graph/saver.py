@@ -71,7 +71,7 @@ class ThreadedSaver(BaseCheckpointSaver[str]):
 class PooledSaver(ThreadedSaver):
     """A saver for each call: one shared saver would put all users behind its one lock."""
 
-    get_next_version = PostgresSaver.get_next_version  # type: ignore[assignment]
+    get_next_version = PostgresSaver.get_next_version
 
     def __init__(self, database: Database) -> None:
         super().__init__()

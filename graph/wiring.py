@@ -20,6 +20,7 @@ from gieok.graph.tools import reading_tools
 from gieok.memory.engine import Handle
 from gieok.nodes.consolidate import consolidate
 from gieok.nodes.extract import extract
+from gieok.nodes.forget import confirm, erase, preview
 from gieok.nodes.generate import generate
 from gieok.nodes.mask_pii import mask_pii
 from gieok.nodes.observe import observe
@@ -31,6 +32,14 @@ from gieok.nodes.state import Context, Data, Input, Output, State
 
 Graph = CompiledStateGraph[State, Any, Any, Any]
 Node = Callable[[State, Run], Data]
+
+# The routes that each of these nodes may choose. A refusal also goes to `erase`, which then withdraws the request.
+_ROUTES = {
+    "receive": ("retrieve", "preview", "erase", "decline", "consolidate", "done"),
+    "preview": ("confirm", "done"),
+    "confirm": ("erase", "decline"),
+}
+_TARGETS = {"decline": "erase", "done": END}
 
 
 def build_graph(
@@ -66,13 +75,26 @@ def _wire(agent: Agent) -> StateGraph[State, Any, Any, Any]:
     if agent.engine.settings.memory_tools:
         agent = replace(agent, memory_tools=[convert_to_openai_tool(reader) for reader in readers])
     builder = StateGraph(State, Context, input_schema=Input, output_schema=Output)
-    for node in (receive, retrieve, mask_pii, generate, observe, extract, reconcile, consolidate):
+    for node in (
+        receive,
+        retrieve,
+        mask_pii,
+        generate,
+        observe,
+        extract,
+        reconcile,
+        consolidate,
+        preview,
+        confirm,
+        erase,
+    ):
         builder.add_node(node.__name__, _bound(node, agent))
     builder.add_node("tools", ToolNode([*readers, *agent.tools], handle_tool_errors=_tool_error))
 
     builder.add_edge(START, "receive")
-    routes: dict[Any, str] = {"retrieve": "retrieve", "consolidate": "consolidate", "done": END}
-    builder.add_conditional_edges("receive", _route, routes)
+    for node_name, routes in _ROUTES.items():
+        builder.add_conditional_edges(node_name, _route, {route: _TARGETS.get(route, route) for route in routes})
+    builder.add_edge("erase", END)
     builder.add_edge("retrieve", "mask_pii")
     builder.add_edge("mask_pii", "generate")
     builder.add_conditional_edges("generate", _after_reply, ["tools", "extract"])

@@ -6,7 +6,7 @@ from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError, NotFoundError
 from gieok.memory.language.text import storable
 from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind
-from gieok.memory.store import disclosures, episodes, memories, sessions
+from gieok.memory.store import disclosures, episodes, erasure_log, memories, sessions
 
 
 @dataclass(frozen=True)
@@ -45,3 +45,8 @@ def transcript(owner: Owner, session: str) -> list[Episode]:
 def list_disclosures(owner: Owner, page: Page) -> list[disclosures.Disclosure]:
     with owner.read() as tx:
         return disclosures.latest(tx, page.limit, page.offset)
+
+
+def list_erasures(owner: Owner, page: Page) -> list[erasure_log.Erasure]:
+    with owner.read() as tx:
+        return erasure_log.latest(tx, page.limit, page.offset)

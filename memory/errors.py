@@ -29,7 +29,7 @@ class ModelError(GieokError):
     """The chat model or remote embedder failed, refused or returned nonsense."""
 
 
-class ErasedMeanwhileError(GieokError):
+class ErasedMeanwhileError(StoreError):
     """An erasure ran since this work read its input, so its result may hold erased text."""
 
     def __init__(self, message: str = "Something was erased while this ran, so it was not stored: try again.") -> None:

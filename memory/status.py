@@ -6,7 +6,7 @@ from datetime import timedelta
 from gieok.memory.engine import Owner
 from gieok.memory.lifecycle.consolidate import awaits_approval
 from gieok.memory.lifecycle.expire import expiring
-from gieok.memory.store import counts, disclosures, memories, work
+from gieok.memory.store import counts, disclosures, erasure_log, memories, work
 
 NOTICE = timedelta(days=30)
 
@@ -23,6 +23,7 @@ class Status:
     stored: dict[str, int]  # by kind
     work: list[work.Backlog]
     expiring: dict[str, int]  # by kind, within 30 days
+    scrubs_due: int  # erasures whose bytes are still in the embedded server's files
     open_conflicts: int
     suggested_rules: int
     disclosures: list[disclosures.Recipient]
@@ -37,12 +38,13 @@ def status_of(owner: Owner) -> Status:
             zone=str(now.tzinfo),
             location=owner.engine.database.location,
             mode=owner.settings.mode,
-            model=chat and chat.destination.model,
-            model_host=chat and chat.destination.host,
+            model=chat.destination.model if chat else None,
+            model_host=chat.destination.host if chat else None,
             embedder=owner.engine.embedder_name,
             stored=counts.by_kind(tx),
             work=work.backlog(tx),
             expiring=soon,
+            scrubs_due=erasure_log.scrubs_due(tx),
             open_conflicts=len(memories.conflicts(tx)),
             suggested_rules=sum(map(awaits_approval, memories.rules(tx))),
             disclosures=disclosures.recipients(tx),

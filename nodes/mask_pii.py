@@ -4,21 +4,20 @@ from contextlib import suppress
 
 from langchain_core.messages import messages_from_dict, messages_to_dict
 
-from gieok.memory.conversation.messages import text_of
 from gieok.memory.conversation.prompt import masked_prompt
 from gieok.memory.conversation.window import load_window
 from gieok.memory.errors import ErasedMeanwhileError
 from gieok.memory.privacy.gateway.outgoing import Outgoing
-from gieok.memory.privacy.masking import count_types, mask
+from gieok.memory.privacy.masking import count_types
 from gieok.memory.search.context import Entry
-from gieok.nodes.run import Run, question_in
+from gieok.nodes.run import Run
 from gieok.nodes.state import Data, State
 
 
 def mask_pii(state: State, run: Run) -> Data:
     if run.agent.engine.chat is None:
-        # Nothing is sent, but the turn still shows what a model would not have seen.
-        return {"masked": count_types(mask(run.owner(state), [text_of(question_in(state))], keep=False).values)}
+        # Nothing leaves the process, so nothing needs masking.
+        return {"masked": {}}
     with suppress(ErasedMeanwhileError):
         outgoing = _build(state, run)
         # As plain data: LangGraph would stream any message that it finds in an update.

@@ -12,6 +12,7 @@ from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError
 from gieok.memory.language.phrases import phrase
 from gieok.memory.language.text import MAX_CHARACTERS, within_limit
+from gieok.memory.privacy.erasure import dialogue
 from gieok.nodes.run import Run
 from gieok.nodes.state import Data, State, Turn
 
@@ -34,17 +35,38 @@ def receive(state: State, run: Run) -> Data:
         updates += [clean] if clean != message else []
         notices += [phrase("secret_dropped", text_of(message), types=", ".join(dropped))] if dropped else []
 
-    if owner.incognito:
-        pass_over(owner, session, turns_of(_unanswered(messages)) if run.hosted else [])
-    elif asked:
-        follow(owner, session, turns_of(messages), forked=run.forked)
+    route = "retrieve" if asked else "consolidate" if ending else "done"
+    text = owner.engine.scrub(text_of(messages[-1])).text if asked and messages[-1].type == "human" else ""
+    match step := text and dialogue.step_for(owner, session, text):
+        case "preview" | "erase" | "decline":
+            route = step
+        case "move on":
+            notices.append(dialogue.withdraw(owner, session, text).text)
+    _store(owner, run, session, messages, route)
     owner.engine.background.start()
 
     profile = owner.fenced().profile
-    route = "retrieve" if asked else "consolidate" if ending else "done"
     turn = Turn(session=session, route=route, ending=ending, profile=asdict(profile) if profile else {})
-    nothing_yet: Data = {"recalled": [], "masked": {}, "extracted": [], "reconciled": [], "consolidated": None}
+    nothing_yet: Data = {
+        "recalled": [],
+        "masked": {},
+        "extracted": [],
+        "reconciled": [],
+        "consolidated": None,
+        "erasure": None,
+    }
     return {"messages": updates, "turn": turn, "notices": notices, **nothing_yet}
+
+
+def _store(owner: Owner, run: Run, session: str, messages: Sequence[AnyMessage], route: str) -> None:
+    if owner.incognito:
+        pass_over(owner, session, turns_of(_unanswered(messages)) if run.hosted else [])
+    elif route == "retrieve":
+        follow(owner, session, turns_of(messages), forked=run.forked)
+    elif route not in ("consolidate", "done"):
+        # A request to forget names the very thing, so neither it nor its answer is ever stored.
+        follow(owner, session, turns_of(messages[:-1]), forked=False, in_turn=True)
+        pass_over(owner, session, turns_of(messages[-1:]))
 
 
 def _asked(messages: Sequence[AnyMessage], *, ending: bool) -> bool:

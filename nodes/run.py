@@ -67,6 +67,11 @@ class Run:
         return self.nested or self.agent.foreign_checkpoints
 
     @property
+    def can_interrupt(self) -> bool:
+        """Resuming needs a checkpoint, which neither an incognito run nor a host without a checkpointer has."""
+        return self._configurable.get("__pregel_checkpointer") is not None and not self.incognito
+
+    @property
     def forked(self) -> bool:
         """Whether the caller chose the checkpoint to start from, as an edit or a regeneration does."""
         return bool(self.config.get("metadata", {}).get("checkpoint_id"))

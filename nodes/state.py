@@ -41,6 +41,7 @@ class Output(TypedDict, total=False):
     extracted: Annotated[list[Data], Field(description="What the mind proposed to keep.")]
     reconciled: Annotated[list[Data], Field(description="What was added, confirmed, replaced or retracted.")]
     consolidated: Annotated[Data | None, Field(description="What the end of the session did.")]
+    erasure: Annotated[Data | None, Field(description="What a forget request would erase, or its receipt.")]
 
 
 class Turn(TypedDict):

@@ -1,7 +1,10 @@
 """One real Postgres for the whole run, and a fresh database in it for each test."""
 
 import os
+import shutil
 from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import psycopg
@@ -27,29 +30,38 @@ def own_settings(monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
+def postgres():
     """The server's conninfo. It has a migrated database named `template`."""
-    server = EmbeddedServer(tmp_path_factory.mktemp("postgres"), os.environ.get("GIEOK_POSTGRES_BIN"))
-    conninfo = server.attach()
-    with psycopg.connect(conninfo, autocommit=True) as connection:
-        connection.execute("CREATE DATABASE template")
-    with Memory.open(database_url=make_conninfo(conninfo, dbname="template"), model="builtin") as memory:
-        build_graph(memory)
-    yield conninfo
-    server.detach()
+    # Making and dropping a database syncs hundreds of files, which on a disk would take most of the suite's time.
+    in_memory = Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 2**31
+    with TemporaryDirectory(dir="/dev/shm" if in_memory else None) as home:
+        binaries = os.environ.get("GIEOK_POSTGRES_BIN")
+        server = EmbeddedServer(Path(home), Path(binaries) if binaries else None)
+        conninfo = server.attach()
+        administer(conninfo, "CREATE DATABASE template")
+        with Memory.open(database_url=make_conninfo(conninfo, dbname="template"), model="builtin") as memory:
+            build_graph(memory)
+        yield conninfo
+        server.detach()
 
 
 @pytest.fixture
 def new_database(postgres):
     """Makes databases, and gives each one's URL. Pass "template0" for one that is not migrated."""
+    with ExitStack() as dropping:
 
-    def create(template="template"):
-        name = f"test_{uuid4().hex}"
-        with psycopg.connect(postgres, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        return make_conninfo(postgres, dbname=name)
+        def create(template="template"):
+            name = f"test_{uuid4().hex}"
+            administer(postgres, f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
+            dropping.callback(administer, postgres, f"DROP DATABASE {name} WITH (FORCE)")
+            return make_conninfo(postgres, dbname=name)
 
-    return create
+        yield create
+
+
+def administer(conninfo, statement):
+    with psycopg.connect(conninfo, autocommit=True) as connection:
+        connection.execute(statement)
 
 
 @pytest.fixture

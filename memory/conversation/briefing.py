@@ -49,7 +49,7 @@ def brief(
 
 
 def _query(owner: Owner, session: str, question: str, window: Window, ref: str | None) -> Query:
-    earlier = [episode for episode in window.episodes if episode.ref != ref or ref is None]
+    earlier = window.before(ref)
     # A chat model sees the window anyway; the built-in mind has only its hits.
     in_prompt = window.summarised_through if owner.engine.chat or not earlier else earlier[-1].position
     return Query(

@@ -10,7 +10,7 @@ from gieok.memory.language.text import MAX_CHARACTERS
 from gieok.memory.lifecycle.jobs import LEASE, idle_time
 from gieok.memory.lifecycle.retire import retire
 from gieok.memory.records import Episode, Turn
-from gieok.memory.store import episodes, sessions, work
+from gieok.memory.store import episodes, sessions, users, work
 from gieok.memory.store.transaction import Transaction
 
 
@@ -74,9 +74,12 @@ def _align(owner: Owner, turns: Sequence[Turn], known: Mapping[str, Episode], er
 
 def _unless_stored(tx: Transaction, session: str, aligned: Alignment) -> Sequence[Turn]:
     """A host without a checkpointer sends its whole history each time under fresh ids, so go by the words."""
-    history = max((index for index, turn in enumerate(aligned.new[:-1], 1) if turn.role == "assistant"), default=0)
+    history = max((index for index, turn in enumerate(aligned.new, 1) if turn.role == "assistant"), default=0)
     if not history or aligned.shared_through is not None:
         return aligned.new
+    if users.profile(tx).erasures:
+        # Nothing tells such a history's erased messages from unseen ones.
+        return aligned.new[history:]
     stored = {(episode.role, episode.text) for episode in episodes.of_session(tx, session)}
     seen = [index for index, turn in enumerate(aligned.new[:history], 1) if (turn.role, turn.text) in stored]
     return aligned.new[max(seen, default=0) :]

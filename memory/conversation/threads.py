@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gieok.memory.engine import Owner
 from gieok.memory.errors import OwnershipError
+from gieok.memory.language.text import MAX_IDENTIFIER
 from gieok.memory.privacy.gateway.destination import Destination
 from gieok.memory.records import Turn, new_id
 from gieok.memory.store import disclosures, episodes, sessions, work
@@ -26,7 +27,7 @@ def session_of(owner: Owner, turns: Sequence[Turn]) -> str:
         session = episodes.session_with_ref(tx, _refs(turns))
         if session is None and len(turns) > 1:
             session = sessions.latest_opening_with(tx, owner.engine.scrub(turns[0].text).text)
-    return session or new_id()
+    return session or f"from-{turns[0].ref if turns else new_id()}"[:MAX_IDENTIFIER]
 
 
 def pass_over(owner: Owner, session: str, turns: Sequence[Turn]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
@@ -21,6 +22,10 @@ class Window:
     summarised_through: int = 0
     episodes: Sequence[Episode] = ()
 
+    def before(self, ref: str | None) -> list[Episode]:
+        """When a reply is regenerated, the first one is still there, after its question."""
+        return list(takewhile(lambda episode: ref is None or episode.ref != ref, self.episodes))
+
 
 def load_window(owner: Owner, session_id: str) -> Window:
     window = _stored(owner, session_id)
@@ -38,9 +43,7 @@ def shown_messages(owner: Owner, window: Window, messages: Sequence[BaseMessage]
         return [message for trip in earlier if answers_every_call(trip) for message in _without_ours(trip)] + current
     by_opening = {trip[0].id: trip for trip in earlier}
     shown: list[BaseMessage] = []
-    current_refs = {message.id for message in current}
-    stored_trips = round_trips([episode for episode in window.episodes if episode.ref not in current_refs])
-    for stored in stored_trips:
+    for stored in round_trips(window.before(current[0].id)):
         allowed = [episode for episode in stored if owner.engine.chats_locally or not episode.local_only]
         trip = by_opening.get(stored[0].ref)
         shown += _without_ours(trip) if trip and _agrees(trip, allowed) else rebuilt(allowed)

@@ -35,7 +35,7 @@ def account_for(owner: Owner, item: str) -> Account:
         return Account(
             memory=found,
             sources=tuple(memories.sources(tx, [item])),
-            replaced=_predecessors(tx, item),
+            replaced=predecessors(tx, item),
             replaced_by=memories.get(tx, kept.superseded_by) if kept and kept.superseded_by else None,
             conflicts=tuple(
                 other for pair in memories.conflicts(tx) if kept in pair for other in pair if other != kept
@@ -44,11 +44,11 @@ def account_for(owner: Owner, item: str) -> Account:
             check_at=check_at(kept, owner.settings) if kept else None,
             expires_at=None
             if session and session.pinned
-            else expires_at(found, use and use.recalled_at, owner.settings),
+            else expires_at(found, use.recalled_at if use else None, owner.settings),
         )
 
 
-def _predecessors(tx: Transaction, memory: str) -> tuple[Kept, ...]:
+def predecessors(tx: Transaction, memory: str) -> tuple[Kept, ...]:
     found: dict[str, Kept] = {}
     successors = [memory]
     while successors:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from itertools import takewhile
 
 from gieok.memory.engine import Owner
@@ -16,6 +16,8 @@ from gieok.memory.store.transaction import Transaction
 
 _EPISODES_PER_CALL = 30
 _FALLBACK_LENGTH = 200
+# An idle thread then keeps its last checkpoint only.
+_EDITABLE_FOR = timedelta(days=7)
 
 
 def expiring(owner: Owner, by: datetime) -> dict[str, int]:
@@ -34,6 +36,8 @@ def drop_expired(owner: Owner) -> dict[str, int]:
         memories.delete(tx, [memory.id for memory in expired])
         unscheduled = [session for session in _expired_sessions(tx, owner, now) if not work.get(tx, "digest", session)]
         work.schedule(tx, "digest", unscheduled, now)
+        for thread in checkpoints.idle_threads(tx, now - _EDITABLE_FOR):
+            checkpoints.prune(tx, thread, keep=1, slack=1)
     return dict(Counter(memory.kind for memory in expired))
 
 
@@ -65,11 +69,11 @@ def _expired_sessions(tx: Transaction, owner: Owner, at: datetime) -> dict[str, 
 def _next_batch(owner: Owner, session: str, since: datetime) -> list[Episode]:
     with owner.read() as tx:
         expired = expiry.unused_episodes(tx, session, since, _EPISODES_PER_CALL)
-    return list(takewhile(lambda episode: _month(owner, episode) == _month(owner, expired[0]), expired))
+    return list(takewhile(lambda episode: _day(owner, episode) == _day(owner, expired[0]), expired))
 
 
 def _fold(owner: Owner, batch: Sequence[Episode], now: datetime, since: datetime) -> int:
-    session, month = batch[0].session, _month(owner, batch[0])
+    session, month = batch[0].session, f"{_day(owner, batch[0]):%Y-%m}"
     entry = _entry(owner, [episode for episode in batch if not (episode.retired or episode.local_only)])
     with owner.read() as tx:
         old = _digest_of(tx, month)
@@ -96,12 +100,12 @@ def _fold(owner: Owner, batch: Sequence[Episode], now: datetime, since: datetime
 
 
 def _entry(owner: Owner, turns: Sequence[Episode]) -> Source | None:
-    """One session's part of a digest. It keeps its session and date, so that it can be erased by either."""
+    """One day of one session. It keeps both, so that it can be erased by either."""
     if not turns:
         return None
     first = turns[0]
     summary = owner.engine.scrub(owner.mind.summarise("", turns)).text.strip() or first.text[:_FALLBACK_LENGTH]
-    quote = f"{owner.local(first.said_at):%Y-%m-%d}\n{summary}"
+    quote = f"{_day(owner, first)}\n{summary}"
     return Source(memory="", quote=quote, said_at=first.said_at, session=first.session)
 
 
@@ -109,5 +113,5 @@ def _digest_of(tx: Transaction, month: str) -> Kept | None:
     return next(iter(memories.with_attribute(tx, month, ["digest"], 1)), None)
 
 
-def _month(owner: Owner, episode: Episode) -> str:
-    return f"{owner.local(episode.said_at):%Y-%m}"
+def _day(owner: Owner, episode: Episode) -> date:
+    return owner.local(episode.said_at).date()

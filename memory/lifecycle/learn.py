@@ -28,7 +28,7 @@ def keep(owner: Owner, episode_id: str, proposals: Sequence[Proposal]) -> list[C
     now = owner.now()
     with owner.read() as tx:
         episode = _if_due(tx, episode_id)
-        session = episode and sessions.get(tx, episode.session)
+        session = sessions.get(tx, episode.session) if episode else None
     if episode is None or session is None:
         with owner.write() as tx:
             work.finish(tx, "extract", [episode_id])

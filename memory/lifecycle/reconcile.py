@@ -115,7 +115,7 @@ def _apply(tx: Transaction, statement: Statement, ready: Prepared, decision: Dec
         index_memories(tx, [kept], [ready])
         memories.add_conflicts(tx, kept.id, [old.id for old in decision.conflicts])
     memories.supersede(
-        tx, [old.id for old in decision.replaces], source.said_at, by=kept and kept.id, episode=source.episode
+        tx, [old.id for old in decision.replaces], source.said_at, by=kept.id if kept else None, episode=source.episode
     )
     if kept is None:
         return [Change("retracted", old, (old,)) for old in decision.replaces]

@@ -11,9 +11,11 @@ from gieok.memory.lifecycle import expire
 from gieok.memory.lifecycle.consolidate import consolidate
 from gieok.memory.lifecycle.jobs import LEASE, note_failure
 from gieok.memory.lifecycle.learn import learn
+from gieok.memory.lifecycle.reindex import reindex
 from gieok.memory.lifecycle.summarise import summarise
 from gieok.memory.search.maintenance import maintain
-from gieok.memory.store import users, work
+from gieok.memory.store import erasure_log, users, work
+from gieok.memory.store.scrub import scrub
 
 _log = logging.getLogger(__name__)
 
@@ -34,11 +36,15 @@ def sweep(engine: Engine, *, dry_run: bool = False, stopping: Callable[[], bool]
     for owner in (Owner(engine, user_id) for user_id in everyone if not stopping()):
         if dry_run:
             report.done.update(job.task for job in _due(owner))
+            with owner.read() as tx:
+                report.done.update(["scrub"] * erasure_log.scrubs_due(tx))
             report.expired.update(expire.expiring(owner, owner.now()))
         else:
             report.expired.update(expire.drop_expired(owner))
             _work_off(owner, report, stopping)
             maintain(owner)
+    if engine.database.home and not dry_run and (scrubbed := scrub(engine.database, stopping)):
+        report.done["scrub"] = scrubbed
     return report
 
 
@@ -100,6 +106,8 @@ def _run(owner: Owner, job: work.Job, report: Sweep) -> None:
         case "consolidate":
             if error := consolidate(owner, job.item, explicit=False).error:
                 raise ModelError(error)
+        case "index":
+            reindex(owner, job.item)
         case "digest":
             report.expired.update(["episode"] * expire.digest(owner, job.item))
     report.done[job.task] += 1

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gieok.memory.privacy.detector import with_lists
+from gieok.memory.privacy.detector import narrowed, with_lists
 from gieok.memory.privacy.placeholders import LITERAL, Substituted, placeholder, substitute, values_of
 from gieok.memory.privacy.spans import Span
 from gieok.memory.store import placeholders
@@ -50,7 +50,7 @@ def mask(owner: "Owner", texts: Iterable[str], *, keep: bool = True) -> Masking:
         numbers, words = placeholders.numbers(tx), placeholders.words(tx)
     # A name that only one of the texts gives away must be hidden in the others too.
     seen = [*numbers, *(value for text, spans in found.items() for value in values_of(text, spans))]
-    known = {value: kind for kind, value in seen if kind not in ("WORD", LITERAL)}
+    known = narrowed({value: kind for kind, value in seen if kind not in ("WORD", LITERAL)}, list(found))
     hidden = [word for word, is_hidden in words.items() if is_hidden]
     allowed = words.keys() - hidden
     spans = {text: with_lists(text, found[text], known=known, hidden=hidden, allowed=allowed) for text in found}

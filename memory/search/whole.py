@@ -17,7 +17,8 @@ _ASKS_FOR_WHOLE = re.compile(
     r"(?:다시|전체|전부|통째|그대로|원문|전문)[^.?!\n]{0,12}"
     r"(?:보여|보자|볼\s?[래수]|보고\s?싶|꺼내|불러|가져|띄워|읽어|출력|보내|줘|주세요)"
     r"|(?:꺼내|불러|띄워)\s?(?:줘|주|와|봐)"
-    r"|\b(?:show|see|give|send|print|read|paste|display|get)\b[^.?!\n]{0,80}\b(?:again|in full|whole|entire|full|verbatim)\b"
+    r"|\b(?:show|see|give|send|print|read|paste|display|get)\b[^.?!\n]{0,80}"
+    r"\b(?:again|in full|whole|entire|full|verbatim)\b"
     r"|\b(?:(?:pull|bring) (?:up|back)|repeat|resend|show me)\b",
     re.IGNORECASE,
 )

@@ -1,6 +1,7 @@
 """What LangGraph's saver does not do to its own tables: keep the last few, and delete inside our transaction."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from gieok.memory.store.transaction import Transaction
 
@@ -43,3 +44,29 @@ def prune(tx: Transaction, thread: str, *, keep: int, slack: int) -> None:
         )
     """
     tx.run(query, thread=thread)
+
+
+def holding(tx: Transaction, threads: Collection[str], words: Collection[str]) -> set[str]:
+    """Those of the threads whose checkpoints hold any of the words, whatever the case of their ASCII letters."""
+    if not threads or not words or not exist(tx):
+        return set()
+    query = r"""
+        WITH wanted AS MATERIALIZED (
+            SELECT string_agg(regexp_replace(encode(word, 'escape'), '\W', '\\\&', 'g'), '|') AS pattern
+            FROM unnest(%(words)s::bytea[]) AS word
+        )
+        SELECT thread FROM unnest(%(threads)s::text[]) AS thread, wanted
+        WHERE EXISTS (SELECT FROM checkpoint_blobs WHERE thread_id = thread AND encode(blob, 'escape') ~* pattern)
+        OR EXISTS (SELECT FROM checkpoint_writes WHERE thread_id = thread AND encode(blob, 'escape') ~* pattern)
+    """
+    return set(tx.column(query, threads=list(threads), words=[word.encode() for word in words]))
+
+
+def idle_threads(tx: Transaction, since: datetime) -> list[str]:
+    """Those with more than one checkpoint and no message since then."""
+    query = """
+        SELECT thread_id FROM threads JOIN sessions ON sessions.user_id = %(user)s AND id = thread_id
+        WHERE threads.user_id = %(user)s AND active_at < %(since)s
+        AND EXISTS (SELECT FROM checkpoints WHERE thread_id = threads.thread_id AND checkpoint_ns = '' OFFSET 1)
+    """
+    return tx.column(query, since=since) if exist(tx) else []

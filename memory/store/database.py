@@ -16,6 +16,7 @@ from psycopg_pool import ConnectionPool
 
 from gieok.memory.errors import SetupError, StoreError
 from gieok.memory.store import migrate, users
+from gieok.memory.store.locks import held
 from gieok.memory.store.transaction import Transaction
 
 _WAIT_SECONDS = 10
@@ -25,7 +26,9 @@ logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
 class Database:
-    def __init__(self, pool: ConnectionPool[Connection[Any]], *, may_migrate: bool = True, home: Path | None = None) -> None:
+    def __init__(
+        self, pool: ConnectionPool[Connection[Any]], *, may_migrate: bool = True, home: Path | None = None
+    ) -> None:
         self.pool = pool
         self.home = home  # of the embedded server, if it is that
         with self.connection() as connection:
@@ -107,7 +110,7 @@ class Database:
 
     @contextmanager
     def migrating(self) -> Iterator[Connection[Any]]:
-        with self.in_schema() as connection, migrate.migration_lock(connection):
+        with self.in_schema() as connection, held(connection, "migrate"):
             yield connection
 
     def _live_connection(self) -> Connection[Any]:

@@ -1,8 +1,5 @@
 """Numbered migrations: each is a folder of SQL files under `migrations/`, applied whole or not at all."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +7,11 @@ from psycopg import Connection, errors, sql
 from psycopg.rows import scalar_row
 
 from gieok.memory.errors import SetupError
+from gieok.memory.store.locks import held
 
 SCHEMA = "gieok"
 
 _MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*"))
-_LOCK = int.from_bytes(b"gieok")
 _OLDEST_PGVECTOR = (0, 8)
 
 
@@ -24,7 +21,7 @@ def is_current(connection: Connection[Any]) -> bool:
 
 def migrate(connection: Connection[Any]) -> None:
     """Bring the schema up to date. The connection must be in autocommit."""
-    with migration_lock(connection):
+    with held(connection, "migrate"):
         for number, folder in list(enumerate(_MIGRATIONS, 1))[_version(connection) :]:
             with connection.transaction():
                 if number == 1:
@@ -33,17 +30,6 @@ def migrate(connection: Connection[Any]) -> None:
                 for file in sorted(folder.glob("*.sql")):
                     connection.execute(file.read_bytes())
                 connection.execute("INSERT INTO migrations VALUES (%s)", [number])
-
-
-@contextmanager
-def migration_lock(connection: Connection[Any]) -> Iterator[None]:
-    # Polled: a session that waits inside a statement deadlocks with the holder's CREATE INDEX CONCURRENTLY.
-    while not _value(connection, "SELECT pg_try_advisory_lock(%s)", _LOCK):
-        time.sleep(0.05)
-    try:
-        yield
-    finally:
-        connection.execute("SELECT pg_advisory_unlock(%s)", [_LOCK])
 
 
 def search_path(connection: Connection[Any]) -> str:

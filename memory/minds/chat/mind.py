@@ -115,7 +115,9 @@ class ChatMind:
         """The model's reply, and the key that restores it."""
         shown = json.dumps(data, ensure_ascii=False)
         outgoing = Outgoing.of([SystemMessage(_prompt(purpose)), HumanMessage(shown)], masking, items)
-        return self.gateway.ask(self.owner, outgoing, purpose, shape and answers.schema_of(shape)), outgoing.key
+        return self.gateway.ask(
+            self.owner, outgoing, purpose, answers.schema_of(shape) if shape else None
+        ), outgoing.key
 
 
 def _similar(comparison: Comparison) -> list[Kept]:

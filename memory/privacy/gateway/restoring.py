@@ -59,7 +59,7 @@ class RestoringChatModel(BaseChatModel):
             for chunk in self.inner.stream(messages, UNSTREAMED, stop=stop, **options):
                 chunks.append(chunk)
                 if text := restorer.feed(chunk.text):
-                    yield ChatGenerationChunk(message=AIMessageChunk(text))
+                    yield ChatGenerationChunk(message=AIMessageChunk(content=text))
             whole = (
                 cast(AIMessageChunk, chunks[0]) + cast(list[AIMessageChunk], chunks[1:]) if chunks[1:] else chunks[0]
             )
@@ -70,7 +70,7 @@ class RestoringChatModel(BaseChatModel):
             for index, call in enumerate(reply.tool_calls)
         ]
         last = AIMessageChunk(
-            restorer.flush() if whole.text else reply.text,
+            content=restorer.flush() if whole.text else reply.text,
             tool_call_chunks=calls,
             response_metadata=reply.response_metadata,
             usage_metadata=reply.usage_metadata,

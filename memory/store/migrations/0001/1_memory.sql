@@ -162,10 +162,10 @@ CREATE TABLE recalls (
     PRIMARY KEY (user_id, item, session)
 );
 
--- Work that is due, written with the change that makes it so. `item` is an episode to mine, or a session.
+-- Work that is due, written with the change that makes it so. `item` is a session, or what to mine or index.
 CREATE TABLE work (
     user_id text NOT NULL REFERENCES users,
-    task text NOT NULL CHECK (task IN ('extract', 'summarise', 'consolidate', 'digest')),
+    task text NOT NULL CHECK (task IN ('extract', 'summarise', 'consolidate', 'digest', 'index')),
     item text NOT NULL,
     due_at timestamptz NOT NULL,
     failures integer NOT NULL DEFAULT 0,

@@ -1,0 +1,50 @@
+"""Embedding again what an erasure has rewritten."""
+
+from contextlib import suppress
+
+from gieok.memory.engine import Owner
+from gieok.memory.errors import ErasedMeanwhileError
+from gieok.memory.lifecycle.jobs import retried_on_failure
+from gieok.memory.records import Document, Episode, Kept
+from gieok.memory.search.indexing import index_document, index_episodes, index_memories, prepare, prepare_document
+from gieok.memory.store import documents, episodes, memories, work
+from gieok.memory.store.transaction import Transaction
+
+_AT_ONCE = 8
+
+
+def reindex(owner: Owner, item: str) -> None:
+    with owner.read() as tx:
+        found = _find(tx, item)
+    with retried_on_failure(owner, "index", item):
+        if isinstance(found, Document):
+            chunks = prepare_document(owner, found)
+        elif found:
+            local_only = isinstance(found, Episode) and found.local_only
+            prepared = prepare(owner, [found.text], embed=owner.engine.embeds_locally or not local_only)
+    with owner.write() as tx:
+        # Whoever changed or deleted it meanwhile has indexed it too.
+        current = _find(tx, item)
+        if work.finish(tx, "index", [item]) and found and current and current.text == found.text:
+            match current:
+                case Document():
+                    index_document(tx, current, chunks)
+                case Episode():
+                    index_episodes(tx, [current], prepared)
+                case Kept():
+                    index_memories(tx, [current], prepared)
+
+
+def reindex_some(owner: Owner) -> None:
+    """A small erasure leaves nothing due; a large one, or one that needs a remote embedder, leaves it to the sweep."""
+    now = owner.now()
+    with owner.read() as tx:
+        due = [job.item for job in work.due(tx, now) if job.task == "index"]
+    if len(due) <= _AT_ONCE and owner.engine.embeddings is None:
+        with suppress(ErasedMeanwhileError):
+            for item in due:
+                reindex(owner.fenced(), item)
+
+
+def _find(tx: Transaction, item: str) -> Episode | Kept | Document | None:
+    return episodes.get(tx, item) or memories.get(tx, item) or documents.get(tx, item)

@@ -1,0 +1,1 @@
+"""Erasure: planning what goes, taking it in one transaction, and showing that it is gone."""

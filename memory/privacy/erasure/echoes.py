@@ -1,0 +1,96 @@
+"""Finding the replies and digest lines that repeat erased words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from gieok.memory.language.korean import has_hangul
+from gieok.memory.language.sentences import sentences
+from gieok.memory.language.terms import Word, terms, words
+from gieok.memory.privacy.erasure.draft import Draft
+from gieok.memory.privacy.erasure.spans import Span
+from gieok.memory.store import erasure_search as search
+from gieok.memory.store.transaction import Transaction
+
+_HALF, _MOST = 0.5, 0.75
+
+
+@dataclass(frozen=True)
+class Erased:
+    """The erased sentences, as their terms."""
+
+    sentences: list[frozenset[str]]
+    by_term: dict[str, list[int]]
+    unique: Collection[str]  # said nowhere else by the user, their tools or their documents
+    telling: Collection[str]  # unique, and a name, a figure or the like: enough to give the sentence away
+    literal: bool
+
+    def is_repeated_in(self, sentence: str, *, exposed: bool) -> bool:
+        """`exposed` says that whoever wrote the sentence had been shown the erased words."""
+        said = set(terms(sentence))
+        loose = exposed and not self.literal
+        if loose and any(term in self.telling for term in said):
+            return True
+        for index, shared in Counter(index for term in said for index in self.by_term.get(term, ())).items():
+            original = self.sentences[index]
+            unique = any(term in self.unique for term in said & original)
+            if unique and shared >= _HALF * len(original) and (exposed or shared > 1):
+                return True
+            if loose and shared > 1 and shared >= _MOST * len(original):
+                return True
+        return False
+
+
+def take_echoes(tx: Transaction, draft: Draft, *, literal: bool) -> None:
+    """With `literal`, as for a topic, a sentence that is merely like an erased one stays."""
+    marks = list(draft)
+    spoken = [
+        (marked.is_reply, words(text[start:end]))
+        for marked in marks
+        if not (literal and marked.is_reply)
+        for text in [marked.words]
+        for start, end in sentences(text)
+    ]
+    erased = _erased(tx, draft, spoken, literal=literal)
+    if not erased.sentences:
+        return
+    frequency = search.term_frequencies(tx, erased.by_term)
+    rarest = {min(sentence, key=lambda term: frequency.get(term, 0)) for sentence in erased.sentences}
+    probes = set(erased.unique) | (set() if literal else rarest)
+    exposed = {marked.session for marked in marks} | search.sessions_that_recalled(tx, draft.ids())
+    since = min(marked.said_at for marked in marks)
+
+    def repeats(text: str, session: str | None) -> list[Span]:
+        if literal and session not in exposed:
+            return []
+        return [
+            span for span in sentences(text) if erased.is_repeated_in(text[slice(*span)], exposed=session in exposed)
+        ]
+
+    whole = {(marked.id, marked.source) for marked in marks if marked.is_whole}
+    for reply in search.replies_with_terms(tx, probes, since):
+        if (reply.id, None) not in whole:
+            draft.take(reply, repeats(reply.text, reply.session))
+    for entry in search.digest_entries(tx):
+        if entry.session in exposed and (entry.memory, entry.number) not in whole:
+            draft.take(entry, repeats(entry.quote, entry.session))
+
+
+def _erased(tx: Transaction, draft: Draft, spoken: list[tuple[bool, list[Word]]], *, literal: bool) -> Erased:
+    as_terms = list(
+        {frozenset(term for word in its_words for term in word.terms) for _, its_words in spoken if its_words}
+    )
+    by_term = defaultdict(list)
+    for index, sentence in enumerate(as_terms):
+        for term in sentence:
+            by_term[term].append(index)
+    unique = by_term.keys() - search.terms_said_elsewhere(tx, by_term, draft.ids())
+    own = (word for is_reply, its_words in spoken if not is_reply for word in its_words)
+    telling = {word.terms[0] for word in own if _is_telling(word)} & unique
+    return Erased(as_terms, by_term, unique, telling, literal)
+
+
+def _is_telling(word: Word) -> bool:
+    if has_hangul(word.form):
+        return not word.verb and len(word.terms[0]) > 1
+    return len(word.form) >= (3 if any(map(str.isdigit, word.form)) else 6)

@@ -1,0 +1,120 @@
+"""Carrying out a plan, in the caller's one transaction."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from gieok.memory.engine import Owner
+from gieok.memory.errors import ErasedMeanwhileError
+from gieok.memory.language.terms import terms
+from gieok.memory.privacy.erasure.plan import Plan, Receipt
+from gieok.memory.privacy.erasure.rewriting import rewrite_memories, rewrite_texts
+from gieok.memory.privacy.erasure.topic import Topic
+from gieok.memory.records import new_id
+from gieok.memory.store import checkpoints, episodes, erasure_log, erasure_writes, placeholders, users, work
+from gieok.memory.store import erasure_search as search
+from gieok.memory.store.transaction import Transaction
+
+# Beyond this many items, deleting all of the user's checkpoints is quicker than searching them.
+_MOST_IDS_SOUGHT = 1000
+
+DISK_SCRUB_DUE = "Its bytes stay in the database's files until the next sweep: `gieok sweep` does that now."
+LEFT_TO_OPERATOR = (
+    "The database's operator must remove its bytes from the files: VACUUM FULL and ANALYZE on the tables, "
+    "then let the WAL, replicas and backups that hold them expire."
+)
+
+
+def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
+    """`tx` must hold the user's lock."""
+    if users.profile(tx).erasures != plan.erasures:
+        raise ErasedMeanwhileError("Something else was erased since the preview, so nothing was erased now: ask again.")
+    now, scope = owner.now(), plan.scope
+    topic = Topic(scope.about) if scope.about and scope.is_unbounded else None
+    letters = topic.letters if topic else None
+    erasure_writes.raise_count(tx)
+
+    partial = [cut for cut in plan.cuts if cut.source is None and cut.spans]
+    gone = {cut.id: cut.kind for cut in plan.cuts if cut.source is None and not cut.spans}
+    said_in = erasure_writes.refs_of(tx, [cut.id for cut in plan.cuts if cut.kind == "episode"])
+    sessions = {*said_in, *(trace.session or "" for trace in search.traces_of(tx, {cut.id for cut in plan.cuts}))}
+    names = _names_in(tx, plan)
+
+    reworded, orphans = rewrite_memories(owner, tx, plan)
+    gone |= {kept.id: kept.kind for kept in orphans}
+    rewritten = [*(cut.id for cut in partial), *(kept.id for kept in reworded)]
+    touched = [*gone, *rewritten]
+    exposed = sessions | search.sessions_that_recalled(tx, touched) | set(erasure_log.delete_requests(tx))
+    rewrite_texts(owner, tx, partial)
+    work.schedule(tx, "index", rewritten, now)
+    _bury(tx, gone)
+    erasure_writes.delete_items(tx, gone)
+
+    counts: Counter[str] = Counter(plan.counts) + Counter(kept.kind for kept in orphans)
+    summarised = erasure_writes.clear_summaries(tx, sessions, letters)
+    emptied = erasure_writes.delete_empty_sessions(tx, sessions)
+    work.schedule(tx, "summarise", set(summarised) - set(emptied), now)
+    erasure_writes.clear_reasons(tx, touched, letters, scope.start, scope.end or (scope.start and now))
+    erasure_writes.detach_recalls(tx, emptied)
+    counts.update(summary=len(summarised), placeholder=_drop_names(tx, names, topic), word=_drop_words(tx, topic))
+    counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed, touched)
+    hosts = erasure_writes.strike_from_ledger(tx, touched)
+    if scope.kind == "everything" and not plan.spared:
+        erasure_writes.delete_the_rest(tx)
+
+    embedded = owner.engine.database.home is not None
+    entry = erasure_log.Erasure(new_id(), now, scope.kind, dict(+counts), scrub_due=embedded)
+    erasure_log.append(tx, entry, sorted(gone))
+    return Receipt(
+        id=entry.id,
+        erased_at=now,
+        scope=scope.kind,
+        counts=entry.counts,
+        hosts=tuple(hosts),
+        host_threads=host_threads,
+        remaining=(DISK_SCRUB_DUE if embedded else LEFT_TO_OPERATOR,),
+    )
+
+
+def _bury(tx: Transaction, gone: Collection[str]) -> None:
+    for session, refs in erasure_writes.refs_of(tx, gone).items():
+        if refs:
+            episodes.bury(tx, session, refs)
+    episodes.bury(tx, "", gone)
+
+
+def _names_in(tx: Transaction, plan: Plan) -> list[str]:
+    """The placeholders' values that occur in what is about to be erased."""
+    values = [value for _, value in placeholders.numbers(tx)]
+    if not values or plan.scope.kind == "everything":
+        return []
+    return search.values_in(tx, values, {cut.id for cut in plan.cuts})
+
+
+def _drop_names(tx: Transaction, names: Sequence[str], topic: Topic | None) -> int:
+    """A name that other memories still hold keeps its placeholder, and so stays masked wherever it turns up."""
+    indexed = search.term_frequencies(tx, {term for name in names for term in terms(name)})
+    unheld = [
+        name
+        for name in names
+        if not (indexed.keys() >= set(terms(name)) and search.is_anywhere(tx, "".join(name.lower().split())))
+    ]
+    named = [value for _, value in placeholders.numbers(tx) if topic.is_in(value)] if topic else []
+    return erasure_writes.delete_placeholders(tx, [*unheld, *named])
+
+
+def _drop_words(tx: Transaction, topic: Topic | None) -> int:
+    return sum(placeholders.unlist_word(tx, word) for word in placeholders.words(tx) if topic and topic.is_in(word))
+
+
+def _clear_threads(
+    tx: Transaction, plan: Plan, exposed: set[str], touched: Sequence[str]
+) -> tuple[int, tuple[str, ...]]:
+    """Returns how many checkpoints went, and the threads that are left to their host."""
+    threads = erasure_writes.own_threads(tx)
+    everything = plan.scope.kind == "everything"
+    held = set(threads) if everything else exposed & threads.keys()
+    # A checkpoint also holds what no episode does: a tool call's arguments, or the report of what a turn replaced.
+    others = threads.keys() - held
+    sought = [*touched, *filter(None, [plan.scope.about])]
+    holding = others if len(sought) > _MOST_IDS_SOUGHT else checkpoints.holding(tx, others, sought)
+    return checkpoints.delete(tx, held | holding), tuple(sorted(thread for thread in held if threads[thread]))

@@ -1,0 +1,54 @@
+"""What it means for a text to name a topic literally."""
+
+import re
+from itertools import pairwise
+
+from gieok.memory.errors import InputError
+from gieok.memory.language.korean import has_hangul
+from gieok.memory.language.text import MAX_IDENTIFIER, storable
+
+_LETTER = "A-Za-zÀ-ɏ"
+_PARTICLE = "(?:이랑|하고|에서|에게|으로|부터|까지|이야|이다|[이가은는을를의에와과도만로랑야])"
+
+
+class Topic:
+    """Case and spacing may differ, and a particle or plural may follow, but "art" is not in "party"."""
+
+    def __init__(self, about: str) -> None:
+        self.words = " ".join(storable(about).split())
+        if len(self.words) > MAX_IDENTIFIER or not any(map(str.isalnum, self.words)):
+            raise InputError(f"Give a topic as a word or name of up to {MAX_IDENTIFIER} characters.")
+        self.letters = self.words.lower().replace(" ", "")
+        self._pattern = re.compile(f"{_opening(self.words)}(?i:{_spaced(self.words)}){_closing(self.words)}")
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        return [found.span() for found in self._pattern.finditer(text)]
+
+    def is_in(self, text: str) -> bool:
+        return self._pattern.search(text) is not None
+
+
+def _spaced(words: str) -> str:
+    parts = [re.escape(words[0])]
+    for before, letter in pairwise(words):
+        if letter != " ":
+            # A first syllable apart from the rest is more often the end of another word: "이 사람" is no "이사".
+            loose = before == " " or (has_hangul(before + letter) and len(words) > 2)
+            parts.append((r"[ \t\r\n\xa0]{0,8}" if loose else "") + re.escape(letter))
+    return "".join(parts)
+
+
+def _opening(words: str) -> str:
+    if has_hangul(words[0]):
+        return "(?<![가-힣])" if len(words) == 1 else ""
+    if words[0].isdigit():
+        return r"(?<!\d)"
+    return f"(?:(?<![{_LETTER}])|(?<=[a-z])(?=[A-Z]))"
+
+
+def _closing(words: str) -> str:
+    if has_hangul(words[-1]):
+        return f"(?={_PARTICLE}?(?![가-힣]))" if len(words) == 1 else ""
+    if words[-1].isdigit():
+        return r"(?!\d)"
+    return f"(?:(?=(?i:e?s)?(?![{_LETTER}]))|(?<=[a-z])(?=[A-Z]))"

@@ -1,0 +1,72 @@
+"""The erasure log, and the requests that await an answer."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from psycopg.types.json import Jsonb
+
+from gieok.memory.store.transaction import Transaction
+
+Awaiting = Literal["confirmation", "name"]
+
+
+@dataclass(frozen=True)
+class Erasure:
+    id: str
+    erased_at: datetime
+    scope: str
+    counts: dict[str, int]
+    scrub_due: bool  # its bytes may still be in the embedded server's files
+
+
+@dataclass(frozen=True)
+class Request:
+    asked_at: datetime
+    awaiting: Awaiting | None
+    plan: Any
+
+
+def append(tx: Transaction, erasure: Erasure, items: list[str]) -> None:
+    query = "INSERT INTO erasure_log VALUES (%(user)s, %(id)s, %(erased_at)s, %(scope)s, %(counts)s, %(items)s)"
+    tx.run(query, **{**vars(erasure), "counts": Jsonb(erasure.counts)}, items=items)
+    if erasure.scrub_due:
+        tx.run("INSERT INTO scrubs_due VALUES (%(user)s, %(id)s)", id=erasure.id)
+
+
+def latest(tx: Transaction, limit: int | None, offset: int = 0) -> list[Erasure]:
+    query = """
+        SELECT id, erased_at, scope, counts,
+            EXISTS (SELECT FROM scrubs_due WHERE user_id = %(user)s AND erasure = id) AS scrub_due
+        FROM erasure_log WHERE user_id = %(user)s ORDER BY erased_at DESC, id LIMIT %(limit)s OFFSET %(offset)s
+    """
+    return tx.records(Erasure, query, limit=limit, offset=offset)
+
+
+def items(tx: Transaction, erasure: str | None) -> list[list[str]]:
+    """Of one erasure, or of each."""
+    query = "SELECT items FROM erasure_log WHERE user_id = %(user)s AND id = coalesce(%(id)s, id)"
+    return tx.column(query, id=erasure)
+
+
+def scrubs_due(tx: Transaction) -> int:
+    return int(tx.value("SELECT count(*) FROM scrubs_due WHERE user_id = %(user)s"))
+
+
+def request(tx: Transaction, session: str) -> Request | None:
+    query = "SELECT asked_at, awaiting, plan FROM erasure_requests WHERE user_id = %(user)s AND session = %(session)s"
+    return next(iter(tx.records(Request, query, session=session)), None)
+
+
+def save_request(tx: Transaction, session: str, request: Request) -> None:
+    query = """
+        INSERT INTO erasure_requests VALUES (%(user)s, %(session)s, %(asked_at)s, %(awaiting)s, %(plan)s)
+        ON CONFLICT (user_id, session) DO UPDATE
+        SET asked_at = excluded.asked_at, awaiting = excluded.awaiting, plan = excluded.plan
+    """
+    tx.run(query, **{**vars(request), "plan": Jsonb(request.plan)}, session=session)
+
+
+def delete_requests(tx: Transaction) -> list[str]:
+    """Returns their sessions."""
+    return tx.column("DELETE FROM erasure_requests WHERE user_id = %(user)s RETURNING session")

@@ -1,0 +1,185 @@
+"""Finding what an erasure has to take."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from gieok.memory.records import Document, Episode, Kept, Kind
+from gieok.memory.store import episodes, memories
+from gieok.memory.store.passages import Voice
+from gieok.memory.store.transaction import Transaction
+
+_POSTED = (
+    "postings JOIN passages ON (passages.user_id, passages.stretch, number) = (%(user)s, postings.stretch, passage)"
+)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A source, as a row that can be rewritten or deleted."""
+
+    number: int
+    memory: str
+    kind: Kind
+    quote: str
+    said_at: datetime
+    session: str | None
+    episode: str | None
+    start: int
+    end: int
+
+
+def holds(column: str) -> str:
+    """A cheap test for `%(letters)s` that ignores case and spacing. The caller then checks the word's edges."""
+    squeezed = f"lower({column})"
+    for space in (r"E'\n'", r"E'\r'", r"E'\t'", "chr(160)", "' '"):
+        squeezed = f"replace({squeezed}, {space}, '')"
+    return f"strpos({squeezed}, %(letters)s) > 0"
+
+
+def episodes_holding(tx: Transaction, letters: str) -> list[Episode]:
+    return _episodes(tx, holds("concat(text, speaker)"), letters=letters)
+
+
+def episodes_with_ids(tx: Transaction, ids: Collection[str]) -> list[Episode]:
+    return _episodes(tx, "id = ANY(%(ids)s)", ids=list(ids)) if ids else []
+
+
+def episodes_in(tx: Transaction, session: str | None, start: datetime | None, end: datetime | None) -> list[Episode]:
+    return _episodes(tx, _within(session, start, end), session=session, start=start, end=end)
+
+
+def last_round_trip(tx: Transaction, session: str) -> list[Episode]:
+    condition = """
+        session = %(session)s AND position >= (
+            SELECT max(position) FROM episodes
+            WHERE user_id = %(user)s AND session = %(session)s AND role = 'user' AND NOT retired
+        )
+    """
+    return _episodes(tx, condition, session=session)
+
+
+def memories_holding(tx: Transaction, letters: str) -> list[Kept]:
+    labelled = "concat_ws(' ', text, subject, attribute, scope, array_to_string(topics, ' '))"
+    return memories.select(tx, holds(labelled), letters=letters)
+
+
+def documents_holding(tx: Transaction, letters: str) -> list[Document]:
+    query = f"""
+        SELECT id, path, text, added_at, local_only FROM documents
+        WHERE user_id = %(user)s AND ({holds("path")} OR {holds("text")}) ORDER BY path
+    """
+    return tx.records(Document, query, letters=letters)
+
+
+def document_at(tx: Transaction, paths: Collection[str]) -> str | None:
+    query = "SELECT id FROM documents WHERE user_id = %(user)s AND (path = ANY(%(paths)s) OR id = ANY(%(paths)s))"
+    found: str | None = tx.value(query, paths=list(paths))
+    return found
+
+
+def traces_holding(tx: Transaction, letters: str) -> list[Trace]:
+    return _traces(tx, holds("quote"), letters=letters)
+
+
+def traces_in(tx: Transaction, session: str | None, start: datetime | None, end: datetime | None) -> list[Trace]:
+    return _traces(tx, _within(session, start, end, "sources."), session=session, start=start, end=end)
+
+
+def traces_of(tx: Transaction, memory_ids: Collection[str]) -> list[Trace]:
+    return _traces(tx, "memory = ANY(%(ids)s)", ids=list(memory_ids)) if memory_ids else []
+
+
+def traces_from(tx: Transaction, episode_ids: Collection[str]) -> list[Trace]:
+    return _traces(tx, "episode = ANY(%(ids)s)", ids=list(episode_ids)) if episode_ids else []
+
+
+def digest_entries(tx: Transaction) -> list[Trace]:
+    return _traces(tx, "kind = 'digest'")
+
+
+def sessions_that_recalled(tx: Transaction, ids: Collection[str]) -> set[str]:
+    query = "SELECT DISTINCT session FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s)"
+    return set(tx.column(query, ids=list(ids)))
+
+
+def term_frequencies(tx: Transaction, terms: Collection[str]) -> dict[str, int]:
+    query = "SELECT term, passages FROM term_statistics WHERE user_id = %(user)s AND term = ANY(%(terms)s)"
+    return {row["term"]: row["passages"] for row in tx.rows(query, terms=list(terms))}
+
+
+def terms_said_elsewhere(tx: Transaction, terms: Collection[str], ids: Collection[str]) -> set[str]:
+    """Those that something other than these items, a reply or a digest holds."""
+    query = f"""
+        WITH erased AS MATERIALIZED (SELECT unnest(%(ids)s::text[]) AS id)
+        SELECT wanted FROM unnest(%(terms)s::text[]) AS wanted, LATERAL (
+            SELECT FROM {_POSTED}
+            WHERE postings.user_id = %(user)s AND term = wanted AND voice NOT IN ({Voice.ASSISTANT}, {Voice.MEMORY})
+            AND coalesce(episode, document) NOT IN (SELECT id FROM erased) LIMIT 1
+        ) AS held
+    """
+    return set(tx.column(query, terms=list(terms), ids=list(ids)))
+
+
+def replies_with_terms(tx: Transaction, terms: Collection[str], since: datetime) -> list[Episode]:
+    condition = f"""
+        id = ANY(ARRAY(
+            SELECT episode FROM {_POSTED}
+            WHERE postings.user_id = %(user)s AND term = ANY(%(terms)s)
+            AND voice IN ({Voice.ASSISTANT}, {Voice.TOOL}) AND said_at >= %(since)s
+        ))
+    """
+    return _episodes(tx, condition, terms=list(terms), since=since)
+
+
+def all_ids(tx: Transaction) -> list[tuple[str, Kind]]:
+    query = """
+        SELECT id, 'episode' AS kind FROM episodes WHERE user_id = %(user)s
+        UNION ALL SELECT id, kind FROM memories WHERE user_id = %(user)s
+        UNION ALL SELECT id, 'document' FROM documents WHERE user_id = %(user)s
+    """
+    return [(row["id"], row["kind"]) for row in tx.rows(query)]
+
+
+def values_in(tx: Transaction, values: Collection[str], ids: Collection[str]) -> list[str]:
+    """Those of the values that occur in any of these items."""
+    query = """
+        WITH erased AS MATERIALIZED (
+            SELECT lower(concat_ws(' ', text, speaker)) AS text
+                FROM episodes WHERE user_id = %(user)s AND id = ANY(%(ids)s)
+            UNION ALL SELECT lower(text) FROM memories WHERE user_id = %(user)s AND id = ANY(%(ids)s)
+            UNION ALL SELECT lower(quote) FROM sources WHERE user_id = %(user)s AND memory = ANY(%(ids)s)
+            UNION ALL SELECT lower(path || ' ' || text) FROM documents WHERE user_id = %(user)s AND id = ANY(%(ids)s)
+        )
+        SELECT value FROM unnest(%(values)s::text[]) AS value
+        WHERE EXISTS (SELECT FROM erased WHERE strpos(text, lower(value)) > 0)
+    """
+    return tx.column(query, values=list(values), ids=list(ids))
+
+
+def is_anywhere(tx: Transaction, letters: str) -> bool:
+    tables = " UNION ALL ".join(
+        f"SELECT true FROM {table} WHERE user_id = %(user)s AND {holds(column)}"
+        for table, column in (("memories", "text"), ("sources", "quote"), ("episodes", "text"), ("documents", "text"))
+    )
+    return bool(tx.value(f"{tables} LIMIT 1", letters=letters))
+
+
+def _within(session: str | None, start: datetime | None, end: datetime | None, table: str = "") -> str:
+    conditions = {"session = %(session)s": session, "said_at >= %(start)s": start, "said_at < %(end)s": end}
+    return " AND ".join(table + condition for condition, value in conditions.items() if value is not None)
+
+
+def _episodes(tx: Transaction, condition: str, **parameters: Any) -> list[Episode]:
+    query = f"SELECT {episodes.COLUMNS} FROM episodes WHERE user_id = %(user)s AND {condition}"
+    return sorted(tx.records(Episode, query, **parameters), key=lambda episode: (episode.said_at, episode.position))
+
+
+def _traces(tx: Transaction, condition: str, **parameters: Any) -> list[Trace]:
+    query = f"""
+        SELECT number, memory, kind, quote, sources.said_at, sources.session, episode, start, "end"
+        FROM sources JOIN memories ON memories.user_id = %(user)s AND id = memory
+        WHERE sources.user_id = %(user)s AND {condition} ORDER BY sources.said_at, number
+    """
+    return tx.records(Trace, query, **parameters)
