@@ -84,7 +84,7 @@ def _candidates(tx: Transaction, question: Question, pool: Pool, ranking: Rankin
     found = {row: by_number[number] for row, (_, number) in zip(wanted, keys, strict=True) if number in by_number}
     read = []
     for row in filter(found.__contains__, rows.tolist()):
-        held = frozenset(compress(pool.terms, pool.counts[row].tolist()))
+        held = frozenset(compress(pool.sought.terms, pool.counts[row].tolist()))
         similarity, lifter = float(pool.similarity[row]), found.get(int(ranking.neighbours[row]))
         why = Why(
             words=_matched_words(question, held),

@@ -48,7 +48,7 @@ class Turns:
 def signals(pool: Pool, question: Question, turns: Turns) -> dict[str, Floats]:
     heard = np.where(pool.passages["form"] == Form.QUESTION_TO_MEMORY, _ECHO, 1)
     counts = pool.counts * (heard == 1)[:, None]
-    words = _bm25(pool.counts, pool.passages["length"] / pool.mean_length, pool.weights) * heard
+    words = _bm25(pool.counts, pool.passages["length"] / pool.mean_length, pool.sought.weights) * heard
     meaning = np.nan_to_num(pool.closeness) * heard
     meaning /= max(meaning.max(), _FAINT)
     # Text without a vector is judged by its words twice over.
@@ -81,15 +81,16 @@ def _surroundings(pool: Pool, turns: Turns, counts: Floats, own: Floats) -> dict
     asking = own * (pool.passages["form"] != Form.STATEMENT)
     nearby = turns.at(counts, -2, -1, 0, 1) > 0
     lengths = np.add.reduceat(pool.passages["length"], turns.stretch_starts) / (pool.mean_length * _USUAL_STRETCH)
+    per_stretch = _USUAL_STRETCH * np.array(pool.sought.holders) / pool.size
     # A term that turns up in nearly every stretch tells them apart no better than a stop word.
-    rarity = pool.shares * -np.log1p(-np.exp(-_USUAL_STRETCH * pool.frequencies))
+    rarity = pool.sought.shares * -np.log1p(-np.exp(-per_stretch))
     stretch_words = _bm25(np.add.reduceat(counts, turns.stretch_starts), lengths.clip(0.5), rarity)
     # What stands alone has no neighbours to lift it, and is not to lose by that.
     return {
         "turn_before": np.where(turns.alone, own / 2, turns.at(own, -1)),
         "question_before": turns.at(asking, -1),
         "turns_around": np.where(turns.alone, own, turns.at(own, -2, 1, 2)),
-        "nearby_words": nearby @ pool.weights / max(pool.weights.sum(), 1e-9),
+        "nearby_words": nearby @ pool.sought.weights / max(pool.sought.weights.sum(), 1e-9),
         "stretch_words": (stretch_words / max(stretch_words.max(), 1e-9))[turns.stretch],
         "stretch_best": np.maximum.reduceat(own, turns.stretch_starts)[turns.stretch],
     }

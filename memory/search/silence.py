@@ -39,7 +39,7 @@ def evidence(pool: Pool, question: Question) -> dict[str, Floats]:
     matched = _matched_weight(pool, question)
     each = np.ones(len(closeness))
     return {
-        "share_of_words": matched / max(pool.weights.sum() + pool.absent_weight, 1e-9),
+        "share_of_words": matched / max(pool.sought.weights.sum() + pool.sought.absent_weight, 1e-9),
         "weight_of_words": (matched / _TELLING_WEIGHT).clip(max=1),
         "closeness": closeness,
         "closeness_in_a_crowd": closeness * min(math.log(pool.size, _CROWDED), 1),
@@ -53,10 +53,10 @@ def evidence(pool: Pool, question: Question) -> dict[str, Floats]:
 def _matched_weight(pool: Pool, question: Question) -> Floats:
     """One pair of syllables out of a long word is mostly chance, so a word counts by the square of its matched part."""
     held = pool.counts > 0
-    column = {term: place for place, term in enumerate(pool.terms)}
+    column = {term: place for place, term in enumerate(pool.sought.terms)}
     total = np.zeros(len(held))
     for word in (*question.words, *question.context_words):
         if places := [column.pop(term) for term in word.terms if term in column]:
             part = held[:, places].sum(axis=1) / len(word.terms)
-            total += (held[:, places] * pool.weights[places]).sum(axis=1) * (2 * part).clip(max=1) ** 2
+            total += (held[:, places] * pool.sought.weights[places]).sum(axis=1) * (2 * part).clip(max=1) ** 2
     return total

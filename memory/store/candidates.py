@@ -16,6 +16,7 @@ from gieok.memory.store.transaction import Row, Transaction
 EXACT_UP_TO = 10_000
 
 Table = NDArray[np.void]
+Vectors = tuple[Vector, Vector, Vector]  # the question's, the centre and the direction of noise
 
 _PASSAGE = {
     "number": ("i8", "number"),
@@ -46,7 +47,11 @@ class Statistics:
     length: int
     vectors: int
     vector_sum: Vector | None
-    frequencies: list[int]  # how many passages hold each of the terms asked for
+    holders: dict[str, int]  # how many passages hold each of the terms asked for
+
+    @property
+    def mean_length(self) -> float:
+        return max(self.length / self.passages, 1)
 
 
 def hold_to_indexes(tx: Transaction) -> None:
@@ -70,28 +75,32 @@ def statistics(tx: Transaction, terms: Sequence[str] = ()) -> Statistics | None:
         SELECT passages, length, vectors, vector_send(vector_sum) AS vector_sum, ARRAY(
             SELECT coalesce((SELECT passages FROM term_statistics WHERE user_id = %(user)s AND term = asked.term), 0)
             FROM unnest(%(terms)s::text[]) WITH ORDINALITY AS asked (term, place) ORDER BY place
-        ) AS frequencies
+        ) AS holders
         FROM passage_statistics WHERE user_id = %(user)s
     """
     for row in tx.rows(query, terms=list(terms)):
-        total = row.pop("vector_sum")
-        return Statistics(**row, vector_sum=total and np.frombuffer(total, ">f4", offset=4).astype(np.float32))
+        total, holders = row.pop("vector_sum"), dict(zip(terms, row.pop("holders"), strict=True))
+        return Statistics(
+            **row, holders=holders, vector_sum=total and np.frombuffer(total, ">f4", offset=4).astype(np.float32)
+        )
     return None
 
 
-def passages(
-    tx: Transaction, scope: Scope, stretches: Collection[int] | None, query: Vector, centre: Vector, noise: Vector
-) -> Table:
-    """The passages in scope, of all stretches or of some, each with its inner product with the three vectors."""
+def passages(tx: Transaction, scope: Scope, vectors: Vectors) -> Table:
+    """All that are in scope, each with its inner products with the vectors."""
     source = f"passages WHERE user_id = %(user)s AND {scope.condition}"
-    if stretches is not None:
-        source = f"""
-            unnest(%(stretches)s::bigint[]) AS wanted, LATERAL (
-                SELECT * FROM passages WHERE user_id = %(user)s AND stretch = wanted OFFSET 0
-            ) AS passages WHERE {scope.condition}
-        """
-    vectors = {"asked": HalfVector(query), "centre": HalfVector(centre), "noise": HalfVector(noise)}
-    return _table(tx, _PASSAGE, source, **scope.parameters, **vectors, stretches=_array(stretches or ()))
+    return _table(tx, _PASSAGE, source, **scope.parameters, **_named(vectors))
+
+
+def passages_within(tx: Transaction, scope: Scope, vectors: Vectors, stretches: Sequence[int], limit: int) -> Table:
+    """The same, of as many of these stretches as the limit allows, from the first on."""
+    source = f"""(
+        SELECT passages.* FROM unnest(%(stretches)s::bigint[]) AS wanted, LATERAL (
+            SELECT * FROM passages WHERE user_id = %(user)s AND stretch = wanted OFFSET 0
+        ) AS passages
+        WHERE {scope.condition} LIMIT {limit:d}
+    ) AS passages"""
+    return _table(tx, _PASSAGE, source, **scope.parameters, **_named(vectors), stretches=_array(stretches))
 
 
 def postings(tx: Transaction, terms: Sequence[str], limits: Sequence[int]) -> Table:
@@ -122,10 +131,8 @@ def latest_stretches(tx: Transaction, scope: Scope, limit: int) -> list[int]:
         SELECT stretch FROM passages WHERE user_id = %(user)s AND said_at IS NOT NULL AND {scope.filters}
         ORDER BY said_at DESC LIMIT %(limit)s
     ) AS latest"""
-    found: list[int] = _table(tx, {"stretch": ("i8", "stretch")}, source, **scope.parameters, limit=limit)[
-        "stretch"
-    ].tolist()
-    return found
+    table = _table(tx, {"stretch": ("i8", "stretch")}, source, **scope.parameters, limit=limit)
+    return list(table["stretch"].tolist())
 
 
 def at_most(tx: Transaction, condition: str, parameters: Mapping[str, object], most: int) -> bool:
@@ -158,6 +165,10 @@ def nearest(
         WHERE user_id = %(user)s ORDER BY similarity DESC
     """
     return tx.rows(query, **parameters, vector=HalfVector(vector))
+
+
+def _named(vectors: Vectors) -> dict[str, object]:
+    return dict(zip(("asked", "centre", "noise"), map(HalfVector, vectors), strict=True))
 
 
 def _table(tx: Transaction, columns: Mapping[str, tuple[str, str]], source: str, **parameters: Any) -> Table:

@@ -7,7 +7,7 @@ import pytest
 
 from gieok import Turn
 from gieok.memory.errors import ModelError, SetupError
-from gieok.memory.search import maintenance, pool
+from gieok.memory.search import maintenance, pool, stretches
 from gieok.memory.search.indexing import index_episodes, prepare
 from gieok.memory.search.recall import recall
 from gieok.memory.search.reembed import reembed
@@ -120,7 +120,7 @@ def test_another_embedder_is_refused_until_a_resumable_reembed_has_run(open_memo
 
 def test_a_large_user_gets_an_index_by_recording_and_the_hits_of_exact_search(open_memory, monkeypatch, clock):
     monkeypatch.setattr(pool, "WHOLE_UP_TO", 50)
-    monkeypatch.setattr(pool, "_FEW", 20)
+    monkeypatch.setattr(stretches, "_FEW", 20)
     monkeypatch.setattr(candidates, "EXACT_UP_TO", 100)
     monkeypatch.setattr(maintenance, "_CHECK_EVERY", 50)
     memory = open_memory(embeddings=WordHashes())
