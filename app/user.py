@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from os import PathLike
 from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 from gieok.memory import browse, dates, status
 from gieok.memory.conversation.record import record
@@ -25,6 +26,10 @@ from gieok.memory.store.documents import DocumentOverview
 from gieok.memory.store.erasure_log import Erasure
 from gieok.memory.store.sessions import SessionOverview
 from gieok.memory.transfer.documents import adding
+
+if TYPE_CHECKING:
+    from gieok.memory.transfer.export.exporting import ExportReport
+    from gieok.memory.transfer.report import ImportReport
 
 
 class UserMemory:
@@ -174,6 +179,33 @@ class UserMemory:
 
     def erasures(self, *, limit: int | None = None, offset: int = 0) -> list[Erasure]:
         return browse.list_erasures(self._owner, browse.Page(limit, offset))
+
+    def export(
+        self,
+        file: str | PathLike[str] | IO[Any],
+        format: Literal["jsonl", "markdown"] = "jsonl",
+        progress: Progress | None = None,
+    ) -> "ExportReport":
+        """Write all of this user's memory to a path or an open file. Only `jsonl` can be imported again."""
+        from gieok.memory.transfer.export.exporting import export
+
+        return export(self._owner, file, format, progress)
+
+    def import_file(
+        self,
+        file: str | PathLike[str] | IO[bytes],
+        *,
+        user: str | None = None,
+        learn: bool = False,
+        progress: Progress | None = None,
+    ) -> "ImportReport":
+        """Take in an export of Gieok, ChatGPT, Claude or mem0. `user` says whom to take from a file of several."""
+        from gieok.memory.transfer.importing import import_file
+
+        report = import_file(self._owner, file, user=user, learn=learn, progress=progress)
+        if learn:
+            self._engine.background.start()
+        return report
 
     def mask(self, text: str) -> masking.Masked:
         """Show a text as a model would see it. It stores nothing."""

@@ -1,0 +1,148 @@
+"""The ways in and out: add, export and import."""
+
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from gieok.cli.describing import by_name, counted, day, tally
+from gieok.cli.opening import open_user, zone_of
+from gieok.cli.options import Home, Json, User
+from gieok.cli.output import one_line, progress_bar, remark, say, say_fields, say_json
+from gieok.memory.errors import InputError
+
+if TYPE_CHECKING:
+    from gieok.memory.transfer.documents.adding import AddReport
+    from gieok.memory.transfer.report import ImportReport
+
+commands = typer.Typer()
+
+
+@commands.command()
+def add(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Text, Markdown, PDF or DOCX files, or folders.")],
+    local_only: Annotated[bool, Option("--local-only", help="Never send them to a remote model.")] = False,
+    allow_remote: Annotated[bool, Option("--allow-remote", help="Take the local-only mark off them.")] = False,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """Store files and folders as documents.
+
+    Adding a file again changes only what changed. It fails only if no file could be read.
+    """
+    with open_user(home, user) as owner, progress_bar("Adding") as progress:
+        report = owner.add(*paths, local_only=local_only, allow_remote=allow_remote, progress=progress)
+    say_json(report) if json else _say_added(report)
+    if report.skipped and not (report.added or report.updated or report.unchanged):
+        raise typer.Exit(1)
+
+
+@commands.command()
+def documents(home: Home = None, user: User = None, json: Json = False) -> None:
+    """List the documents that were added."""
+    with open_user(home, user) as owner:
+        listed, zone = owner.documents(), zone_of(owner)
+    if json:
+        say_json(listed)
+        return
+    for document in listed:
+        say(f"{document.id}  {day(document.added_at, zone)}  ", "dim", end="")
+        say(one_line(document.path) + ("  (local-only)" if document.local_only else ""))
+    if not listed:
+        remark("There are no documents. Store some with `gieok add`.")
+
+
+@commands.command()
+def export(
+    file: Annotated[str, Argument(metavar="[FILE]", help="Where to write. Default: standard output.")] = "-",
+    format: Annotated[
+        Literal["jsonl", "markdown"] | None,
+        Option(help="Only jsonl can be imported. Default: markdown for a FILE ending in .md, else jsonl."),
+    ] = None,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """Write out all of your memory."""
+    if json and file == "-":
+        raise InputError("With --json the report goes to standard output: give a FILE for the export.")
+    format = format or ("markdown" if Path(file).suffix.lower() in (".md", ".markdown") else "jsonl")
+    with open_user(home, user) as owner:
+        if file == "-":
+            owner.export(sys.stdout, format)
+            sys.stdout.flush()
+            return
+        with progress_bar("Exporting") as progress:
+            report = owner.export(file, format, progress)
+    say_json(report) if json else say(f"Exported {tally(report.written) or 'an empty memory'} to {one_line(file)}.")
+
+
+@commands.command("import")
+def import_(
+    file: Annotated[str, Argument(metavar="FILE", help="A zip, JSON or JSON Lines file, or an unpacked folder.")],
+    from_user: Annotated[str | None, Option(metavar="ID", help="Whom to take from a file of several users.")] = None,
+    learn: Annotated[bool, Option("--learn", help="Have the imported messages mined for facts.")] = False,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """Import an export of Gieok, ChatGPT, Claude or mem0.
+
+    It calls no chat model and adds nothing twice, so it can be interrupted and run again.
+    """
+    with open_user(home, user) as owner, progress_bar("Importing") as progress:
+        report = owner.import_file(file, user=from_user, learn=learn, progress=progress)
+    say_json(report) if json else _say_imported(report)
+
+
+def _say_added(report: "AddReport") -> None:
+    for verb, files in (("Added", report.added), ("Updated", report.updated)):
+        for file in files:
+            say(f"{verb} {one_line(file.path)}{' (local-only)' if file.local_only else ''}")
+            if file.dropped:
+                say(f"  Secrets removed: {_secrets(Counter(file.dropped))}", "notice")
+            if file.pages_without_text:
+                say(f"  {counted(file.pages_without_text, 'page')} had no text: scanned or blank.", "notice")
+    for skipped in report.skipped:
+        say(f"Skipped {one_line(skipped.path)}. {skipped.cause}", "notice")
+    say(", ".join(f"{len(files):,} {outcome}" for outcome, files in vars(report).items()) + ".")
+
+
+def _say_imported(report: "ImportReport") -> None:
+    say_fields(
+        {
+            "Format": report.format,
+            "Added": tally(report.added) or "nothing",
+            "Already there": _number(report.already_there),
+            "Erased, so left out": _number(report.erased),
+            "Skipped": "\n".join(f"{cause}: {count:,}" for cause, count in report.skipped.items()),
+            "Had no date": _number(report.undated),
+            "Secrets removed": _secrets(report.dropped),
+            "New rules": "\n".join(map(one_line, report.rules)),
+        }
+    )
+    if report.expiring:
+        say(
+            f"The next sweep expires {tally(report.expiring)}. To keep them: `gieok pin`, or GIEOK_EXPIRY=false.",
+            "notice",
+        )
+    if report.minable and report.learning:
+        say(f"{counted(report.minable, 'message')} will be mined for facts by `gieok sweep`, or during a chat.")
+    elif report.minable:
+        say(
+            f"{counted(report.minable, 'message')} could be mined for facts: import again with --learn. "
+            "With a chat model, each takes at least one call."
+        )
+
+
+def _number(count: int) -> str | None:
+    return f"{count:,}" if count else None
+
+
+def _secrets(dropped: Mapping[str, int]) -> str:
+    return by_name({kind.lower().replace("_", " "): count for kind, count in dropped.items()})

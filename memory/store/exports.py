@@ -1,0 +1,112 @@
+"""Reading all of a user's memory, a page at a time. The columns named here are the fields of the export format."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from psycopg.rows import dict_row
+
+from gieok.memory.records import Kind, new_id
+from gieok.memory.store.transaction import Row, Transaction
+
+_PAGE = 256
+_MINE = "WHERE user_id = %(user)s"
+_COUNTED = ("words", "sessions", "episodes", "memories", "conflicts", "documents", "work", "tombstones")
+
+
+def freeze(tx: Transaction) -> None:
+    """Make every later query see one moment. It must come first in its transaction."""
+    tx.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+
+
+def size(tx: Transaction) -> int:
+    return int(tx.value("SELECT " + " + ".join(f"(SELECT count(*) FROM {table} {_MINE})" for table in _COUNTED)))
+
+
+def words(tx: Transaction) -> Iterator[Row]:
+    return rows(tx, f"SELECT word, hidden FROM words {_MINE} ORDER BY word")
+
+
+def sessions(tx: Transaction) -> Iterator[Row]:
+    query = f"""
+        SELECT id, started_at, active_at, length, pinned, summary, summarised_through, ended_through, restarted_after
+        FROM sessions {_MINE} ORDER BY started_at, id
+    """
+    return rows(tx, query)
+
+
+def episodes(tx: Transaction, session: str) -> Iterator[Row]:
+    query = f"""
+        SELECT id, session, position, role, text, said_at, stored_at, speaker, ref, imported, pinned, local_only,
+            retired, redacted, passing, finished, feedback, retraction, mined
+        FROM episodes {_MINE} AND session = %(session)s ORDER BY position
+    """
+    for page in _pages(tx, query, _PAGE, session=session):
+        yield from _with_recalls(tx, page)
+
+
+def memories(tx: Transaction, kind: Kind, *, superseded: bool) -> Iterator[Row]:
+    query = f"""
+        SELECT id, kind, text, said_at, confirmed_at, stored_at, status, origin, subject, attribute, topics, importance,
+            outcome, scope, session, passing, changeable, pinned, imported, superseded_at, superseded_by, superseded_in
+        FROM memories LEFT JOIN rules USING (user_id, id) {_MINE}
+        AND kind = %(kind)s AND (status = 'superseded') = %(superseded)s ORDER BY said_at, id
+    """
+    sources = f"""
+        SELECT quote, said_at, session, episode, start, "end" FROM sources {_MINE} AND memory = parent ORDER BY number
+    """
+    for page in _pages(tx, query, _PAGE, kind=kind, superseded=superseded):
+        yield from _with_recalls(tx, _nested(tx, page, "sources", sources))
+
+
+def conflicts(tx: Transaction) -> Iterator[Row]:
+    return rows(tx, f"SELECT newer, older FROM conflicts {_MINE} ORDER BY newer, older")
+
+
+def documents(tx: Transaction) -> Iterator[Row]:
+    for page in _pages(tx, f"SELECT id, path, text, added_at, local_only FROM documents {_MINE} ORDER BY path", 1):
+        yield from _with_recalls(tx, page)
+
+
+def work(tx: Transaction) -> Iterator[Row]:
+    """All but indexing, which an import does anyway."""
+    return rows(tx, f"SELECT task, item, due_at FROM work {_MINE} AND task <> 'index' ORDER BY task, item")
+
+
+def tombstone_keys(tx: Transaction) -> Iterator[Row]:
+    query = f"""
+        SELECT tombstone_key AS key FROM users {_MINE} AND EXISTS (SELECT FROM tombstones {_MINE})
+        UNION SELECT key FROM tombstone_keys {_MINE} ORDER BY key
+    """
+    return rows(tx, query)
+
+
+def tombstones(tx: Transaction) -> Iterator[Row]:
+    return rows(tx, f"SELECT digest FROM tombstones {_MINE} ORDER BY digest")
+
+
+def rows(tx: Transaction, query: str) -> Iterator[Row]:
+    """For this package's own SQL only."""
+    for page in _pages(tx, query, _PAGE):
+        yield from page
+
+
+def _pages(tx: Transaction, query: str, size: int, **parameters: Any) -> Iterator[list[Row]]:
+    with tx.cursor.connection.cursor(f"export_{new_id()}", row_factory=dict_row, binary=True) as cursor:
+        cursor.execute(query, {**parameters, "user": tx.user_id})
+        while page := cursor.fetchmany(size):
+            yield page
+
+
+def _with_recalls(tx: Transaction, page: list[Row]) -> list[Row]:
+    query = f"SELECT session, recalled_at, times, why FROM recalls {_MINE} AND item = parent ORDER BY session"
+    return _nested(tx, page, "recalls", query)
+
+
+def _nested(tx: Transaction, page: list[Row], name: str, query: str) -> list[Row]:
+    """Give each row the list that `query` finds when `parent` is its id."""
+    lateral = f"SELECT parent, child.* FROM unnest(%(ids)s::text[]) AS parent, LATERAL ({query} OFFSET 0) AS child"
+    children = defaultdict(list)
+    for child in tx.rows(lateral, ids=[row["id"] for row in page]):
+        children[child.pop("parent")].append(child)
+    return [{**row, name: children[row["id"]]} for row in page]

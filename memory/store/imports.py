@@ -1,0 +1,122 @@
+"""Looking up what an import would touch, and writing rows just as they were exported."""
+
+import hmac
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+from psycopg import sql
+
+from gieok.memory.records import Episode, Session
+from gieok.memory.store import episodes, exports
+from gieok.memory.store.transaction import Row, Transaction
+
+Table = Literal["sessions", "episodes", "memories", "rules", "sources", "recalls", "tombstones"]
+
+_MINE = "WHERE user_id = %(user)s"
+_MINABLE = f"FROM episodes {_MINE} AND imported AND role = 'user' AND NOT (mined OR retired OR local_only)"
+
+
+def insert(tx: Transaction, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Each row's keys are its columns. A row whose key is taken is left out."""
+    if rows:
+        query = sql.SQL("INSERT INTO {} (user_id, {}) VALUES (%(user)s, {}) ON CONFLICT DO NOTHING").format(
+            sql.Identifier(table),
+            sql.SQL(", ").join(map(sql.Identifier, rows[0])),
+            sql.SQL(", ").join(map(sql.Placeholder, rows[0])),
+        )
+        tx.run_many(query, rows)
+
+
+def erased(tx: Transaction, session: str, refs: Collection[str]) -> set[str]:
+    """Those with a tombstone, made here or imported. For the ids of things, the session is ""."""
+    found = episodes.erased_refs(tx, session, refs)
+    for key in tx.column(f"SELECT key FROM tombstone_keys {_MINE}"):
+        digests = {hmac.digest(key, f"{session}\0{ref}".encode(), "sha256"): ref for ref in refs}
+        query = f"SELECT digest FROM tombstones {_MINE} AND digest = ANY(%(digests)s)"
+        found |= {digests[digest] for digest in tx.column(query, digests=list(digests))}
+    return found
+
+
+def add_keys(tx: Transaction, keys: Collection[bytes]) -> None:
+    query = f"""
+        INSERT INTO tombstone_keys SELECT user_id, key FROM users, unnest(%(keys)s::bytea[]) AS key
+        {_MINE} AND key <> tombstone_key ON CONFLICT DO NOTHING
+    """
+    tx.run(query, keys=list(keys))
+
+
+def episodes_with_ids(tx: Transaction, ids: Collection[str]) -> dict[str, Episode]:
+    query = f"""
+        SELECT found.* FROM unnest(%(ids)s::text[]) AS wanted,
+            LATERAL (SELECT {episodes.COLUMNS} FROM episodes {_MINE} AND id = wanted OFFSET 0) AS found
+    """
+    return {episode.id: episode for episode in tx.records(Episode, query, ids=list(ids))}
+
+
+def extend_session(tx: Transaction, session: Session) -> None:
+    query = f"""
+        UPDATE sessions SET started_at = least(started_at, %(started_at)s),
+            active_at = greatest(active_at, %(active_at)s), length = greatest(length, %(length)s)
+        {_MINE} AND id = %(id)s
+    """
+    tx.run(query, **vars(session))
+
+
+def catch_up_session(tx: Transaction, session: Session, episodes: int) -> None:
+    """Take over its summary and marks where they are further on, if it holds just that many episodes."""
+    query = f"""
+        UPDATE sessions SET
+            summary = CASE WHEN (summarised_through, summary <> '') < (%(summarised_through)s, true)
+                THEN %(summary)s ELSE summary END,
+            summarised_through = greatest(summarised_through, %(summarised_through)s),
+            ended_through = greatest(ended_through, %(ended_through)s),
+            restarted_after = greatest(restarted_after, %(restarted_after)s),
+            length = greatest(length, %(length)s)
+        {_MINE} AND id = %(id)s AND %(episodes)s = (SELECT count(*) FROM episodes {_MINE} AND session = %(id)s)
+    """
+    tx.run(query, **vars(session), episodes=episodes)
+
+
+def lasting_wordings(tx: Transaction) -> Iterator[Row]:
+    query = f"""
+        SELECT id, kind, text, scope FROM memories LEFT JOIN rules USING (user_id, id)
+        {_MINE} AND kind IN ('fact', 'rule') AND status <> 'superseded' AND NOT passing
+    """
+    return exports.rows(tx, query)
+
+
+def add_conflicts(tx: Transaction, pairs: Sequence[Mapping[str, str | None]]) -> None:
+    """Only between two memories that are both here and current."""
+    query = f"""
+        INSERT INTO conflicts SELECT %(user)s, %(newer)s, %(older)s
+        WHERE 2 = (SELECT count(*) FROM memories {_MINE} AND id IN (%(newer)s, %(older)s) AND status <> 'superseded')
+        ON CONFLICT DO NOTHING
+    """
+    tx.run_many(query, pairs)
+
+
+def add_work(tx: Transaction, jobs: Sequence[Mapping[str, Any]]) -> None:
+    """Only for a session that is here, or an episode that is here and still needs it."""
+    query = f"""
+        INSERT INTO work (user_id, task, item, due_at) SELECT %(user)s, %(task)s, %(item)s, %(due_at)s
+        WHERE CASE WHEN %(task)s = 'extract'
+            THEN EXISTS (SELECT FROM episodes {_MINE} AND id = %(item)s AND (retraction OR NOT mined))
+            ELSE EXISTS (SELECT FROM sessions {_MINE} AND id = %(item)s) END
+        ON CONFLICT DO NOTHING
+    """
+    tx.run_many(query, jobs)
+
+
+def is_mentioned(tx: Transaction, word: str) -> bool:
+    holds = f"{_MINE} AND strpos(lower(text), lower(%(word)s)) > 0"
+    query = " OR ".join(f"EXISTS (SELECT FROM {table} {holds})" for table in ("memories", "episodes", "documents"))
+    return bool(tx.value(f"SELECT {query}", word=word))
+
+
+def minable(tx: Transaction) -> list[str]:
+    """The user's own imported messages that have never been mined."""
+    return tx.column(f"SELECT id {_MINABLE}")
+
+
+def count_minable(tx: Transaction) -> int:
+    return int(tx.value(f"SELECT count(*) {_MINABLE}"))

@@ -1,0 +1,1 @@
+"""Writing out all of a user's memory."""

@@ -1,0 +1,47 @@
+"""What an import did."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from gieok.memory.engine import Engine
+from gieok.memory.search.indexing import Progress
+
+
+@dataclass(kw_only=True)
+class ImportReport:
+    format: str  # gieok, chatgpt, claude or mem0
+    added: Counter[str] = field(default_factory=Counter)  # by kind
+    already_there: int = 0
+    erased: int = 0  # left out because they were erased here, or have expired here
+    skipped: Counter[str] = field(default_factory=Counter)  # by cause
+    dropped: Counter[str] = field(default_factory=Counter)  # the secrets removed, by type
+    undated: int = 0  # had no readable date, and were given the nearest one
+    rules: list[str] = field(default_factory=list)  # the text of each rule that now applies
+    expiring: dict[str, int] = field(default_factory=dict)  # past their lifetime, so the next sweep takes them
+    minable: int = 0  # the user's own messages, of this import or an earlier one, that were never mined
+    learning: bool = False  # whether mining them is now due
+
+
+@dataclass
+class Tally:
+    """An import's report while it is being made."""
+
+    engine: Engine
+    report: ImportReport
+    progress: Progress | None
+    total: int
+    done: int = 0
+
+    def scrub(self, text: str) -> str:
+        scrubbed = self.engine.scrub(text)
+        self.report.dropped.update(scrubbed.dropped)
+        return scrubbed.text
+
+    def skip(self, cause: str, count: int = 1) -> None:
+        if count:
+            self.report.skipped[cause] += count
+
+    def advance(self, count: int) -> None:
+        self.done += count
+        if self.progress:
+            self.progress(min(self.done, self.total), self.total)
