@@ -29,7 +29,7 @@ LASTING = ("fact", "retraction", "rule", "success", "failure")
 _FOLDS = 5
 _DIRECTIONS = 256
 # Word classes carry over to unseen words, so they are penalised less than single words.
-_SCALES = {"class": 1.5, "mood": 1.5, "hint": 2.5}
+_SCALES = {"class": 1.5, "mood": 1.5, "hint": 3.5}
 
 
 class Example(NamedTuple):

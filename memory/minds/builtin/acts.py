@@ -2,7 +2,7 @@
 
 from gieok.memory.language.korean import has_hangul
 from gieok.memory.language.terms import terms
-from gieok.memory.minds.builtin.classifier import Reading
+from gieok.memory.minds.builtin.classifier import BARE, Reading
 from gieok.memory.minds.builtin.lexicon import HINTS, WORDS, traits
 
 FACTS = ("fact", "retraction")
@@ -12,11 +12,17 @@ INSTRUCTIONS = ("rule", "feedback")
 _POSSIBLE = 0.2
 _LIKELY = 0.4
 _SURE = 0.55
+_QUITE_SURE = 0.7
 _VERY_SURE = 0.8
+_CERTAIN = 0.9
 
 
 def act_of(clause: str, reading: Reading, *, in_jest: bool = False) -> str:
     was_tried = WORDS.found("tried", clause) or WORDS.found("first_person", clause)
+    was_tried |= reading.attribute("failure") == BARE
+    has_soured = HINTS.found("dislike", clause) and (WORDS.found("changed", clause) or WORDS.found("ended", clause))
+    if has_soured and reading.chance(*FACTS, "failure") >= _LIKELY and not WORDS.found("temporary", clause):
+        return "fact"
     if reading.chance(*OUTCOMES) >= (_LIKELY if was_tried else _SURE):
         return reading.likeliest(*OUTCOMES)
     if reading.chance(*FACTS) >= (_VERY_SURE if in_jest else _bar_for_fact(clause, reading)):
@@ -45,23 +51,28 @@ def is_standing(clause: str) -> bool:
 def _bar_for_fact(clause: str, reading: Reading) -> float:
     """Higher where it is unclear what the fact is about, whose it is, or how long it holds."""
     attribute = reading.attribute("fact")
-    is_anchored = has_hangul(clause) or WORDS.found("first_person", clause)
-    is_general = is_standing(clause) or HINTS.found("like", clause) or WORDS.found("changed", clause)
+    has_changed = WORDS.found("changed", clause)
+    if WORDS.found("temporary", clause) and not (is_standing(clause) or has_changed):
+        return _CERTAIN
     if not terms(clause) or _is_unreal(clause):
-        return _VERY_SURE
-    if WORDS.found("temporary", clause) and not is_general:
-        return _VERY_SURE
+        return _VERY_SURE if WORDS.found("first_person", clause) else _CERTAIN
+    # Korean leaves the speaker out, so there the wording has to bear out the attribute.
+    is_hinted = attribute in HINTS.names() and HINTS.found(str(attribute), clause)
+    is_owned = WORDS.found("first_person", clause) or (has_hangul(clause) and (is_hinted or is_standing(clause)))
     # To miss a change is to go on trusting what is no longer true.
-    if WORDS.found("replaced", clause) or (is_anchored and attribute and WORDS.found("changed", clause)):
+    if WORDS.found("replaced", clause) or (has_changed and attribute and (is_owned or is_hinted)):
         return _LIKELY
-    if attribute is None or not is_anchored or (traits(attribute).occasional and not is_general):
-        return _VERY_SURE - 0.1
+    is_general = is_standing(clause) or HINTS.found("like", clause)
+    if not is_owned and attribute in (None, "detail"):
+        return _VERY_SURE
+    if attribute is None or not is_owned or (traits(attribute).occasional and not is_general):
+        return _QUITE_SURE
     return _SURE
 
 
 def _bar_for_rule(clause: str) -> float:
     if is_standing(clause):
-        return _SURE
+        return _LIKELY if WORDS.found("request", clause) and not WORDS.found("temporary", clause) else _SURE
     return _VERY_SURE if WORDS.found("temporary", clause) else _SURE + 0.1
 
 

@@ -28,7 +28,9 @@ class Claim:
     figures: frozenset[str]
     negative: bool
     ended: bool
+    retracts: bool  # it does nothing but take something back
     changed: bool
+    rivalries: frozenset[int]  # the lines of rivals.txt that it names
     replaces: bool
     additive: bool
     names_workplace: bool
@@ -39,22 +41,26 @@ def claim_of(memory: Proposal | Kept) -> Claim:
     turned_down = list(WORDS.pattern("rejected").finditer(text))
     rest = WORDS.pattern("rejected").sub(" ", text) if turned_down else text
     rejected = frozenset(value for match in turned_down for value in _values(named_group(match) or ""))
-    ended = (isinstance(memory, Proposal) and memory.retraction) or WORDS.found("ended", rest)
+    retracts = isinstance(memory, Proposal) and memory.retraction
+    ended = retracts or WORDS.found("ended", rest)
     about = _values(memory.subject) | _person_words() if memory.subject != "user" else frozenset()
     goes_without = any(f"-{word}" in _synonyms() for word in _content(rest))
+    values = _values(text) - rejected - about
     return Claim(
         kind=memory.kind,
         subject=memory.subject.casefold(),
         attribute=memory.attribute,
         outcome=memory.outcome,
         scope=_values(memory.scope or ""),
-        values=_values(text) - rejected - about,
+        values=values,
         rejected=rejected,
         slot=_values(WORDS.pattern("figure").sub(" ", named_group(WORDS.pattern("slot").match(text)) or "")),
         figures=frozenset(WORDS.pattern("figure").findall(rest.lower())),
         negative=(ended or WORDS.found("negative", rest)) != goes_without,
         ended=ended,
+        retracts=retracts,
         changed=bool(rejected) or WORDS.found("changed", text) or WORDS.found("replaced", text),
+        rivalries=frozenset(line for line, rivals in enumerate(_rivals()) if _names(rest, values, rivals)),
         replaces=WORDS.found("replaced", text),
         additive=WORDS.found("additive", text),
         names_workplace=memory.attribute == "employer"
@@ -66,6 +72,11 @@ def _values(text: str) -> frozenset[str]:
     found = _content(text) - _framing()
     # "Vegan" is about meat, and also says more than "vegetarian" does.
     return frozenset({_synonyms().get(word) or _synonyms().get(f"-{word}") or word for word in found} | found & _STRICT)
+
+
+def _names(text: str, values: frozenset[str], rivals: frozenset[str]) -> bool:
+    # The analyser splits Korean brand names unpredictably, so those are looked for as they are spelled.
+    return bool(values & rivals) or any(has_hangul(name) and name in text for name in rivals)
 
 
 def _content(text: str) -> set[str]:
@@ -88,6 +99,11 @@ def _synonyms() -> dict[str, str]:
 
 def _term(word: str) -> str:
     return word if has_hangul(word) else next(iter(terms(word)), word)
+
+
+@cache
+def _rivals() -> list[frozenset[str]]:
+    return [frozenset(map(_term, line)) for line in word_list(PACKAGE, "rivals.txt")]
 
 
 @cache

@@ -1,26 +1,27 @@
 """How a new claim bears on an old one. Where that is not clear there is no verdict, and both stay."""
 
 from gieok.memory.minds.builtin.claims import Claim
-from gieok.memory.minds.builtin.lexicon import traits
+from gieok.memory.minds.builtin.lexicon import WORDS, Traits, traits
 from gieok.memory.minds.protocol import Relation
 
 # For these, any new value for the same named thing replaces the old; for others, only a new figure does.
 _ONE_FOR_EACH_NAME = ("favourite", "provider", "whereabouts")
+_WHOLE_HABITS = {"alcohol", "술", "smoke", "담배"}
 
 
 def relation(new: Claim, old: Claim, *, together: bool = False) -> Relation | None:
     """`together` is for two clauses of one message, which add to each other unless the second tells of a change."""
-    if new.subject != old.subject or new.scope != old.scope:
+    if new.subject != old.subject or (new.scope != old.scope and not new.retracts):
         return None
     if "experience" in (new.kind, old.kind):
         return "same" if (new.kind, new.outcome, new.values) == (old.kind, old.outcome, old.values) else None
-    if _tells_of_replacement(new, old):
+    if _tells_of_replacement(new, old) or _switches_to_rival(new, old):
         return "update"
     if not _may_concern(new, old):
         return None
     if new.rejected & old.values and not old.negative:
         return "update"
-    if new.negative != old.negative:
+    if new.negative != old.negative or (new.retracts and (old.kind == "rule" or new.attribute == "dislike")):
         return _reversal(new, old)
     if agreement := _agreement(new, old):
         return agreement
@@ -38,25 +39,35 @@ def _tells_of_replacement(new: Claim, old: Claim) -> bool:
     return bool(old.slot) and old.slot <= new.values and old.slot < old.values and not _is_narrower(new, old)
 
 
+def _switches_to_rival(new: Claim, old: Claim) -> bool:
+    in_use = traits(old.attribute).family == "tools" or old.attribute in ("commute", None)
+    is_switch = new.changed and not (new.additive or new.negative or old.negative)
+    return in_use and is_switch and bool(new.rivalries & old.rivalries) and not old.values <= new.values
+
+
 def _is_narrower(new: Claim, old: Claim) -> bool:
     """ "The design meeting moved" need not be about "the meeting"."""
     return old.slot < new.slot
 
 
 def _may_concern(new: Claim, old: Claim) -> bool:
-    if new.attribute is None or old.attribute is None:
-        # With nothing known of one of them, the words must tell; and liking Leeds is not living there.
-        known = traits(new.attribute or old.attribute)
-        return known.importance < 0.8 or known.family is not None or new.ended or bool(new.rejected)
-    family = traits(new.attribute).family
-    if new.attribute == old.attribute or (family is not None and family == traits(old.attribute).family):
+    """Liking Leeds is not living there, giving up peanuts ends no allergy, and to quit a café is not to quit coffee."""
+    ours, theirs = traits(new.attribute), traits(old.attribute)
+    if new.attribute == old.attribute or new.kind == old.kind == "rule":
         return True
-    if new.kind == old.kind == "rule":
+    if ours.family is not None and ours.family == theirs.family:
         return True
-    # What is given up may be told as a matter of health or money; but to quit the coffee shop is not to quit coffee.
-    if not new.ended or traits(new.attribute).family == "work" or new.attribute == "home":
+    if old.attribute == "allergy":
         return False
-    return traits(old.attribute).family == "taste" or (bool(new.values) and new.values <= old.values)
+    if new.attribute is None or old.attribute is None:
+        known = ours if old.attribute is None else theirs
+        return not _is_central(known) or new.ended or bool(new.rejected)
+    return (new.ended or bool(new.rejected)) and not _is_central(ours) and not _is_central(theirs)
+
+
+def _is_central(known: Traits) -> bool:
+    """A name, home or job, whose words turn up in many unrelated facts."""
+    return known.importance >= 0.8 and known.family != "taste"
 
 
 def _reversal(new: Claim, old: Claim) -> Relation | None:
@@ -64,7 +75,11 @@ def _reversal(new: Claim, old: Claim) -> Relation | None:
     shared = new.values & old.values
     one_value = new.attribute == old.attribute and traits(old.attribute).values in ("one", "mostly one")
     # "I sold my car" names no value, and needs none.
-    is_wholesale = one_value and ((new.ended and not new.values) or old.attribute == "smoking")
+    names_nothing = not {word for word in new.values if not WORDS.found("figure", word)} - _WHOLE_HABITS
+    is_habit = new.attribute == old.attribute and old.attribute in ("smoking", "alcohol")
+    is_wholesale = (is_habit and (names_nothing or old.attribute == "smoking")) or (
+        one_value and new.ended and names_nothing
+    )
     covers_old = bool(shared) and shared == old.values
     covers_new = bool(shared) and shared == new.values and (new.ended or new.changed or len(old.values) <= 2)
     if covers_old and not (new.ended or new.changed or new.attribute in ("like", "dislike")):
@@ -102,7 +117,8 @@ def _new_value(new: Claim, old: Claim) -> Relation | None:
         return "update" if known.values == "one" else "conflict"
     if known.values != "named" and not (new.attribute is None and old.attribute is None):
         return None
-    if new.replaces and new.attribute == old.attribute and _mostly_shared(new, old):
+    has_new_figure = new.changed and bool(new.figures and old.figures) and new.figures != old.figures
+    if (new.replaces or has_new_figure) and _mostly_shared(new, old):
         return "update"
     if _same_thing(new, old) and (
         (new.figures and old.figures) or {new.attribute, old.attribute} & {*_ONE_FOR_EACH_NAME}

@@ -108,7 +108,7 @@ def _proposals(text: str, said: Sequence[Statement]) -> Iterator[Proposal]:
             clause = with_subject(clause, referent) if referent else clause
         elif subject is None:
             subject = current if statement.act in ("fact", "retraction") else USER
-            clause = clause if subject == USER else with_subject(clause, subject)
+            clause = with_subject(clause, subject) if subject != USER else _with_speaker(text, statement.span)
         if statement.act != "nothing" and (subject or statement.pinned):
             yield _proposal(statement, clause, subject or USER)
         current = subject if subject and _carries_on(text, statement) else USER
@@ -131,7 +131,7 @@ def _proposal(statement: Statement, clause: str, subject: Subject) -> Proposal:
     is_own = subject == USER or kind != "fact"
     return Proposal(
         kind=kind,
-        text=_worded(clause),
+        text=finished(clause),
         start=statement.span[0],
         end=statement.span[1],
         subject="user" if is_own else subject.name,
@@ -152,14 +152,12 @@ def _tells_more(retraction: str, attribute: str | None) -> bool:
     return traits(attribute).abstaining or HINTS.found("dislike", retraction) or WORDS.found("rejected", retraction)
 
 
-def _worded(clause: str) -> str:
-    """Give "…and live in Leeds" its subject back, and a Korean clause its ending."""
-    if has_hangul(clause):
-        return finished(clause)
+def _with_speaker(text: str, span: Span) -> str:
+    """Give "…and live in Leeds" its subject back."""
+    clause = text[slice(*span)]
     verb = WORDS.pattern("own_verb").match(clause)
-    return (
-        f"I {clause}" if verb and clause[0].islower() and not verb[0].endswith(("s", "based", "allergic")) else clause
-    )
+    follows_and = text[max(0, span[0] - 5) : span[0]].endswith(" and ")
+    return f"I {clause}" if verb and follows_and and not verb[0].endswith(("s", "based", "allergic")) else clause
 
 
 def _without_repeats(proposals: list[Proposal]) -> list[Proposal]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gieok.memory.language.cues import is_question
-from gieok.memory.minds.builtin.acts import FACTS, INSTRUCTIONS, OUTCOMES, act_of, is_standing
+from gieok.memory.minds.builtin.acts import FACTS, INSTRUCTIONS, OUTCOMES, act_of
 from gieok.memory.minds.builtin.classifier import BARE, Reading
 from gieok.memory.minds.builtin.clauses import Span
 from gieok.memory.minds.builtin.lexicon import WORDS, traits
@@ -125,18 +125,25 @@ def _scoped(text: str, parts: list[Statement]) -> Iterator[Statement]:
     marked = [part for part in passing if WORDS.found("temporary", text[slice(*part.span)])]
     for part in parts:
         clause = text[slice(*part.span)]
-        if part.act == "rule" and passing and not is_standing(clause):
+        if part.act == "rule" and passing and not _is_for_good(clause):
             yield replace(part, act="feedback")
-        elif part.act == "fact" and marked and not _speaks_generally(clause, part):
-            is_listed = marked[0].span < part.span and text[: part.span[0]].rstrip(" ,").endswith(("and", "고"))
-            is_vague = part.attribute is None or traits(part.attribute).occasional
+        elif part.act == "fact" and passing and not _speaks_generally(clause, part):
+            is_covered = any(other.span < part.span for other in marked)
+            is_listed = is_covered and text[: part.span[0]].rstrip(" ,").endswith(("and", "고"))
+            is_unowned = part.attribute is None and not WORDS.found("first_person", clause)
+            is_vague = is_unowned or traits(part.attribute).occasional
             yield replace(part, act="passing") if is_listed or is_vague else part
         else:
             yield part
 
 
+def _is_for_good(rule: str) -> bool:
+    return WORDS.found("habitual", rule) or WORDS.found("from_now_on", rule)
+
+
 def _speaks_generally(clause: str, part: Statement) -> bool:
-    return WORDS.found("habitual", clause) or traits(part.attribute).importance >= 0.7
+    is_lasting = WORDS.found("habitual", clause) or WORDS.found("replaced", clause)
+    return is_lasting or traits(part.attribute).importance >= 0.7
 
 
 def _add(found: list[Statement], new: Statement, text: str) -> None:
@@ -155,8 +162,10 @@ def _merged(last: Statement, new: Statement, text: str) -> Statement | None:
     both = replace(last, span=(last.span[0], new.span[1]), sentence=new.sentence)
     same_sentence = last.sentence == new.sentence
     if new.act in OUTCOMES and not is_question(text[slice(*last.span)]):
-        was_tried = last.act in ("nothing", "passing") and WORDS.found("tried", text[slice(*last.span)])
-        if new.attribute == BARE or was_tried or (same_sentence and last.act in ("nothing", "passing")):
+        is_idle = last.act in ("nothing", "passing")
+        was_tried = WORDS.found("tried", text[slice(*last.span)])
+        is_result = new.attribute == BARE and (was_tried or same_sentence or last.act not in (*FACTS, "rule"))
+        if is_result or (is_idle and (was_tried or same_sentence)):
             return replace(both, act=new.act, attribute=None)
     if same_sentence and last.act == "rule" and new.act == "feedback":
         return both

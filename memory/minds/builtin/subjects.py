@@ -9,10 +9,12 @@ from gieok.memory.minds.builtin.lexicon import WORDS, traits
 
 _ENGLISH = r"(?:^|(?<=, ))(?:(?:my|our|the) (?:[a-z-]+ ){{0,2}}?)?(?:{0})(?![\w-])(?! and i\b)(?: (?-i:[A-Z][a-z]+))?"
 _KOREAN = (
-    r"(?<![가-힣])(?:(?:우리|저희|울|내|제) ?)?(?:{0})님?"
-    r"(?:이?[은는이가도네]|께서[는도]?|의)?(?= )(?! (?:[한두세네] ?(?:명|마리)|하나|둘|셋|때문|따라))"
+    r"(?=[가-힣])(?<![가-힣])(?:(?:우리|저희|울|내|제) ?)?(?:{0})님?"
+    r"(?:이?[은는이가도네]|께서[는도]?|의)?(?= )(?! (?:[한두세네] ?(?:명|마리)|하나|둘|셋|때문|따라|알레르기|알러지|털))"
 )
 _USERS_OWN = ("manager", "family", "pet", "relationship")  # "my manager is Ana" tells of the user
+_PETS = ("cat", "dog")
+_ABOUT_ANIMALS = ("allergy", "like", "dislike")  # "고양이가 좋아" is not the cat's opinion
 
 
 class Subject(NamedTuple):
@@ -27,7 +29,7 @@ def subject_of(clause: str, attribute: str | None) -> Subject | None:
     """None when the clause names nobody, so that it goes on about the last subject."""
     speaker = WORDS.pattern("speaker").search(clause)
     person = _person(clause)
-    if person and attribute not in _USERS_OWN:
+    if person and attribute not in _USERS_OWN and not (attribute in _ABOUT_ANIMALS and _is_any_animal(person[1])):
         position, subject = person
         # "I cook for my sister" is about the user; "나 동생이 의사야" is not.
         if speaker is None or position <= speaker.end() + 1:
@@ -71,6 +73,10 @@ def _person(clause: str) -> tuple[int, Subject] | None:
         if (match := pattern.search(clause)) and len(clause[: match.start()].split()) <= 3
     ]
     return (min(found)[0], min(found)[2]) if found else None
+
+
+def _is_any_animal(subject: Subject) -> bool:
+    return subject.name in _PETS and not WORDS.found("first_person", subject.words)
 
 
 def _named(pattern: str, clause: str) -> Subject | None:
