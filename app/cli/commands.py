@@ -19,6 +19,7 @@ _MODULES = [
     "recalling",
     "browsing",
     "keeping",
+    "forgetting",
     "transfer",
     "masking",
     "status",

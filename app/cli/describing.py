@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gieok.memory.search.results import Hit
 
 _HIT_CHARACTERS = 300
-_PLURALS = {"episode": "messages", "memory": "memories"}
+_PLURALS = {"episode": "messages", "memory": "memories", "summary": "summaries"}
 
 
 def day(moment: datetime, zone: tzinfo | None) -> str:

@@ -1,0 +1,139 @@
+"""Erasing, and checking that it is gone: forget and verify."""
+
+import sys
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from gieok.cli import FAILED
+from gieok.cli.describing import by_name, day, minute, tally
+from gieok.cli.opening import open_user, zone_of
+from gieok.cli.options import DryRun, Home, Json, Since, Until, User
+from gieok.cli.output import one_line, remark, say, say_fields, say_json
+
+if TYPE_CHECKING:
+    from gieok.memory.privacy.erasure.plan import Item, Receipt
+
+commands = typer.Typer()
+
+_SHOWN_BEFORE_ASKING = 40
+
+
+@commands.command()
+def forget(
+    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="Memories, messages or documents.")] = None,
+    about: Annotated[str | None, Option("--about", "--topic", metavar="WORDS", help="All that names this.")] = None,
+    id: Annotated[list[str] | None, Option("--id", hidden=True)] = None,
+    session: Annotated[str | None, Option("--session", metavar="ID", help="A whole session.")] = None,
+    since: Since = None,
+    until: Until = None,
+    document: Annotated[str | None, Option("--document", metavar="PATH", help="A file that was added.")] = None,
+    everything: Annotated[bool, Option("--everything", help="All of this user's memory.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+    dry_run: DryRun = False,
+    scrub: Annotated[bool, Option("--scrub", help="Clear the disk now, and not at the next sweep.")] = False,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """Erase for good, with all that was worded from it.
+
+    It shows what would go, and asks. A session or dates narrow a topic.
+    """
+    with open_user(home, user) as owner:
+        preview = owner.forget(
+            about=about,
+            id=[*(ids or []), *(id or [])],
+            session=session,
+            since=since,
+            until=until,
+            document=document,
+            everything=everything,
+            dry_run=True,
+        )
+        # With no item in it, "everything" still takes the word lists and the ledger.
+        only_looking = dry_run or not (preview.counts or everything)
+        if json and only_looking:
+            say_json(_public(preview))
+        elif not (json and yes):
+            _show(preview, zone_of(owner), limit=None if dry_run else _SHOWN_BEFORE_ASKING, aside=json)
+        if only_looking:
+            return
+        if not (yes or _is_confirmed()):
+            remark("Nothing was erased. To erase without being asked, add --yes.", "notice")
+            raise typer.Exit(FAILED)
+        receipt = owner.erase(preview, scrub=scrub)
+    say_json(_public(receipt)) if json else _show_receipt(receipt)
+
+
+@commands.command()
+def verify(
+    receipt: Annotated[str | None, Argument(metavar="[RECEIPT]", help="Default: every receipt.")] = None,
+    word: Annotated[str | None, Option("--word", metavar="WORDS", help="Look for this. It is not recorded.")] = None,
+    log: Annotated[bool, Option("--log", help="Show the erasure log instead.")] = False,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """Check that what was erased is in no table.
+
+    The exit code is 1 if any of it is found.
+    """
+    with open_user(home, user) as owner:
+        if log:
+            erasures, zone = owner.erasures(), zone_of(owner)
+            lines = [
+                f"{one.id}  {minute(one.erased_at, zone)}  {one.scope:<10}  {tally(one.counts)}" for one in erasures
+            ]
+            say_json(erasures) if json else say("\n".join(lines) or "Nothing has been erased.")
+            return
+        checked = owner.verify(receipt, word=word)
+    if json:
+        say_json({"clean": checked.clean, **vars(checked)})
+    elif checked.clean:
+        say(f"Found in none of {len(checked.tables)} tables.")
+    else:
+        say(f"Still there, by table and number of rows: {by_name(checked.found)}.")
+    if checked.scrub_due and not json:
+        remark("Erased text may still be in the database's files: `gieok sweep` clears them.", "notice")
+    if not checked.clean:
+        raise typer.Exit(FAILED)
+
+
+def _is_confirmed() -> bool:
+    from gieok.memory.privacy.requests import is_clear_yes
+
+    remark("This cannot be undone. Erase it? (yes/no)", "bold")
+    return is_clear_yes(sys.stdin.readline(200))
+
+
+def _show(preview: "Receipt", zone: tzinfo | None, *, limit: int | None, aside: bool) -> None:
+    def line(item: "Item") -> str:
+        kind = "message" if item.kind == "episode" else item.kind
+        return f"{item.id}  {day(item.said_at, zone)}  {kind:<10}  {'part: ' * item.partial}{one_line(item.text, 200)}"
+
+    lines = [*map(line, preview.items[:limit])]
+    if limit and len(preview.items) > limit:
+        lines.append(f"… and {len(preview.items) - limit:,} more, which --dry-run lists.")
+    lines.append(f"To erase: {tally(preview.counts)}." if preview.counts else "Nothing matches.")
+    if preview.similar:
+        lines += ["Only similar, and staying unless you add their ids:", *map(line, preview.similar)]
+    (remark if aside else say)("\n".join(lines), "plain")
+
+
+def _show_receipt(receipt: "Receipt") -> None:
+    say_fields(
+        {
+            "Erased": tally(receipt.counts) or "nothing",
+            "Receipt": f"{receipt.id} (check it with `gieok verify {receipt.id}`)",
+            "Already sent to": ", ".join(receipt.hosts),
+            "Left to their host": ", ".join(f"thread {thread}" for thread in receipt.host_threads),
+            "Still to do": "\n".join(receipt.remaining),
+        }
+    )
+
+
+def _public(receipt: "Receipt") -> dict[str, object]:
+    return {name: value for name, value in vars(receipt).items() if not name.startswith("_")}

@@ -1,0 +1,112 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import psycopg
+import pytest
+
+from gieok import InputError, Memory, SetupError, StoreError, Turn, build_graph
+from tests.support.world import SEOUL, texts
+
+
+def run(url, statement):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else None
+
+
+def test_several_first_starts_at_once_migrate_once(new_database):
+    url = new_database("template0")
+
+    def start(_):
+        with Memory.open(database_url=url) as memory:
+            build_graph(memory)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(start, range(4)))
+    assert run(url, "SELECT number FROM gieok.migrations") == [(1,)]
+    assert run(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == []
+
+
+def test_a_database_from_a_newer_release_is_refused_untouched(database_url):
+    run(database_url, "INSERT INTO gieok.migrations VALUES (99); DROP TABLE gieok.words")
+    with pytest.raises(SetupError, match="newer Gieok"):
+        Memory.open(database_url=database_url)
+    assert run(database_url, "SELECT to_regclass('gieok.words')") == [(None,)]
+
+
+def test_pgvector_may_live_in_a_schema_of_its_own(new_database, open_memory):
+    url = new_database("template0")
+    run(url, 'CREATE SCHEMA "Our Extensions"; CREATE EXTENSION vector SCHEMA "Our Extensions"')
+    mina = open_memory(database_url=url).user("mina")
+    mina.record("s1", [Turn("user", "I keep bees")])
+    assert texts(mina.recall("bees").hits) == ["I keep bees"]
+
+
+def test_an_unreachable_database_gives_one_line_without_its_password():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(StoreError, match="GIEOK_DATABASE_URL") as raised:
+            Memory.open(database_url=f"postgresql://mina:hunter2@127.0.0.1:{unused.getsockname()[1]}/db")
+    assert "hunter2" not in str(raised.value)
+    assert "\n" not in str(raised.value)
+
+
+def test_a_malformed_url_is_not_quoted_back():
+    with pytest.raises(SetupError, match="should look like") as raised:
+        Memory.open(database_url="mina:hunter2 at somewhere")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_closed_connections_are_replaced(mina, database_url):
+    mina.remember("I keep bees")
+    run(
+        database_url,
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+        "WHERE datname = current_database() AND pid <> pg_backend_pid()",
+    )
+    assert texts(mina.memories()) == ["I keep bees"]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("GIEOK_MODE", "secretive"), ("GIEOK_TIMEZONE", "Seoul"), ("GIEOK_WINDOW", "0")]
+)
+def test_a_wrong_setting_is_named(monkeypatch, open_memory, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(SetupError, match=name):
+        open_memory()
+
+
+def test_a_dot_env_as_windows_saves_it_is_read(tmp_path, open_memory):
+    (tmp_path / ".env").write_bytes("\ufeffGIEOK_MODE=Cloud\r\nOPENAI_API_KEY=sk-test\r\nOTHER=1\r\n".encode())
+    status = open_memory().user("mina").status()
+    assert (status.mode, status.model_host) == ("cloud", "api.openai.com")
+
+
+def test_a_naive_time_is_the_users_own(mina):
+    naive = datetime.fromisoformat("2026-01-05T08:00")
+    assert mina.record("s1", [Turn("user", "one", naive)])[0].said_at == naive.replace(tzinfo=SEOUL)
+    mina.set_timezone("UTC")
+    assert mina.record("s1", [Turn("user", "two", naive)])[0].said_at == naive.replace(tzinfo=UTC)
+
+
+def test_recording_again_adds_only_what_is_new(mina):
+    turns = [Turn("user", "one", ref="1"), Turn("user", " "), Turn("assistant", "two", ref="2")]
+    mina.record("s1", turns[:1])
+    assert texts(mina.record("s1", turns)) == ["two"]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [Turn("robot", "x"), Turn("user", "x" * 100_001), Turn("user", "other", ref="1"), Turn("user", "x", "today"), "x"],
+)
+def test_one_bad_turn_stores_none(mina, bad):
+    with pytest.raises(InputError):
+        mina.record("s1", [Turn("user", "fine", ref="1"), bad])
+    assert mina.sessions() == []
+
+
+@pytest.mark.parametrize("user_id", [None, "", " ", "a\0b", "x" * 201])
+def test_a_user_id_is_never_mended(memory, user_id):
+    with pytest.raises(InputError, match="user_id"):
+        memory.user(user_id)
