@@ -37,6 +37,14 @@ class Engine:
     detector: Detector
     chat: "ChatGateway | None" = None
     embeddings: "EmbeddingGateway | None" = None
+    # The users known to list hidden words, whose text cannot be masked while the store is down.
+    hiding: set[str] = field(default_factory=set)
+
+    def with_chat(self, chat: "ChatGateway | None") -> Self:
+        """The same engine, talking to a host's model. Background work stays with this one."""
+        other = replace(self, chat=chat)
+        vars(other).update(background=self.background, builtin_mind=self.builtin_mind)
+        return other
 
     @cached_property
     def builtin_mind(self) -> "BuiltinMind":

@@ -10,10 +10,13 @@ from langchain_core.runnables import RunnableConfig
 from gieok.memory.engine import Engine, Owner
 from gieok.memory.errors import InputError
 from gieok.memory.language.text import identifier
+from gieok.memory.search.context import Entry
 from gieok.memory.store.users import Profile
 from gieok.nodes.state import State
 
 FindUser = Callable[[RunnableConfig, Any], str | None]
+# What other stores have on a question, and the notices about those that failed.
+Knowledge = Callable[[Owner, str], tuple[list[Entry], list[str]]]
 
 
 def from_context(context: Any, name: str) -> Any:
@@ -33,6 +36,7 @@ class Agent:
     system_prompt: str = ""
     tools: Sequence[Any] = ()
     memory_tools: Sequence[Any] = ()
+    knowledge: Knowledge | None = None
     foreign_checkpoints: bool = False  # a checkpointer was given, which erasure cannot reach
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from gieok.memory.conversation.hosts import without_forgetting
 from gieok.memory.conversation.record import append, cleaned, make_ready
 from gieok.memory.engine import Owner
 from gieok.memory.language.text import MAX_CHARACTERS
@@ -36,6 +37,9 @@ def follow(
         known = episodes.with_refs(tx, session, refs)
         aligned = _align(owner, turns, known, episodes.erased_refs(tx, session, set(refs) - known.keys()))
         new = _unless_stored(tx, session, aligned)
+    if owner.engine.chat is None and aligned.shared_through is None:
+        # Under fresh ids, nothing else tells the replies that only quote the store from a model's.
+        new = [turn for turn in new if turn.role != "assistant"]
     ready = make_ready(owner, session, new, local_only=local_only)
     with owner.write() as tx:
         abandoned = (
@@ -82,7 +86,7 @@ def _unless_stored(tx: Transaction, session: str, aligned: Alignment) -> Sequenc
         return aligned.new[history:]
     stored = {(episode.role, episode.text) for episode in episodes.of_session(tx, session)}
     seen = [index for index, turn in enumerate(aligned.new[:history], 1) if (turn.role, turn.text) in stored]
-    return aligned.new[max(seen, default=0) :]
+    return without_forgetting(aligned.new[max(seen, default=0) :])
 
 
 def _abandoned(

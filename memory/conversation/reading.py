@@ -6,6 +6,7 @@ from langchain_text_splitters import RecursiveCharacterTextSplitter
 
 from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError, NotFoundError
+from gieok.memory.lifecycle.consolidate import awaits_approval
 from gieok.memory.records import Document, Episode, Kept
 from gieok.memory.search.context import Entry, entry_for_hit, entry_for_memory
 from gieok.memory.search.lookup import fetch, look_up, note_use
@@ -16,8 +17,8 @@ _HITS = 6
 _PART = 30_000  # characters
 
 
-def search_again(owner: Owner, session: str, text: str) -> list[Entry]:
-    query = Query(text=text, k=_HITS, asked_in=session, local_only=owner.engine.chats_locally)
+def search_again(owner: Owner, session: str, text: str, *, local_only: bool = True) -> list[Entry]:
+    query = Query(text=text, k=_HITS, asked_in=session, local_only=local_only and owner.engine.chats_locally)
     hits, now = look_up(owner, query, use=not owner.incognito).hits, owner.now()
     with owner.read() as tx:
         kept = {memory.id: memory for memory in memories.with_ids(tx, [hit.id for hit in hits])}
@@ -49,7 +50,7 @@ def read_whole(owner: Owner, session: str, item: str, part: int) -> Entry:
 
 def _is_withheld(owner: Owner, session: str, found: Episode | Kept | Document) -> bool:
     if isinstance(found, Kept):
-        return found.passing and found.session != session
+        return awaits_approval(found) or (found.passing and found.session != session)
     return found.local_only and not owner.engine.chats_locally
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gieok.memory.conversation.hosts import continued_session, mark_aside
 from gieok.memory.engine import Owner
 from gieok.memory.errors import OwnershipError
 from gieok.memory.language.text import MAX_IDENTIFIER
@@ -22,10 +23,11 @@ def claim(owner: Owner, thread: str, *, hosted: bool) -> None:
 
 
 def session_of(owner: Owner, turns: Sequence[Turn]) -> str:
-    """For a host with no thread id: the session that holds these messages, by their ids or else by their opening."""
+    """For a host with no thread id: the session that holds these messages, by their ids or else by their words."""
     with owner.read() as tx:
         session = episodes.session_with_ref(tx, _refs(turns))
-        if session is None and len(turns) > 1:
+    if session is None and len(turns) > 1 and not (session := continued_session(owner, turns)):
+        with owner.read() as tx:
             session = sessions.latest_opening_with(tx, owner.engine.scrub(turns[0].text).text)
     return session or f"from-{turns[0].ref if turns else new_id()}"[:MAX_IDENTIFIER]
 
@@ -35,6 +37,8 @@ def pass_over(owner: Owner, session: str, turns: Sequence[Turn]) -> None:
     if turns:
         with owner.engine.database.write(owner.user_id) as tx:
             episodes.bury(tx, session, _refs(turns))
+            if owner.incognito:
+                mark_aside(tx, session, _refs(turns))
 
 
 def to_mine(owner: Owner, session: str, turns: Sequence[Turn]) -> list[str]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import takewhile
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
+from gieok.memory.conversation.hosts import showable
 from gieok.memory.conversation.messages import answers_every_call, is_ours, rebuilt, split_round_trips, turns_of
 from gieok.memory.engine import Owner
 from gieok.memory.lifecycle.summarise import fold, round_trips
 from gieok.memory.records import Episode
-from gieok.memory.store import episodes, sessions
+from gieok.memory.store import episodes, erasure_log, sessions
 
 # Beyond this many windows of backlog, the summary is not waited for.
 _LONGEST_BACKLOG = 6
@@ -21,6 +23,8 @@ class Window:
     summary: str = ""
     summarised_through: int = 0
     episodes: Sequence[Episode] = ()
+    session: str = ""
+    erased_at: datetime | None = None  # when the user last erased anything
 
     def before(self, ref: str | None) -> list[Episode]:
         """When a reply is regenerated, the first one is still there, after its question."""
@@ -40,12 +44,16 @@ def shown_messages(owner: Owner, window: Window, messages: Sequence[BaseMessage]
     """The episodes are the truth. Where the thread's messages agree, they serve, for their tool calls and images."""
     *earlier, current = split_round_trips([message for message in messages if not isinstance(message, SystemMessage)])
     if owner.incognito:
-        return [message for trip in earlier if answers_every_call(trip) for message in _without_ours(trip)] + current
+        whole = [trip for trip in showable(owner, window.session, earlier) if answers_every_call(trip)]
+        return [message for trip in whole for message in _without_ours(trip)] + current
     by_opening = {trip[0].id: trip for trip in earlier}
     shown: list[BaseMessage] = []
     for stored in round_trips(window.before(current[0].id)):
         allowed = [episode for episode in stored if owner.engine.chats_locally or not episode.local_only]
         trip = by_opening.get(stored[0].ref)
+        # A call's arguments are in no episode, so a host's copy of them may hold what has been erased since.
+        if trip and window.erased_at and stored[0].stored_at <= window.erased_at:
+            trip = None if any(isinstance(message, ToolMessage) for message in trip) else trip
         shown += _without_ours(trip) if trip and _agrees(trip, allowed) else rebuilt(allowed)
     return shown + current
 
@@ -71,9 +79,12 @@ def _stored(owner: Owner, session_id: str) -> Window:
     with owner.read() as tx:
         session = sessions.get(tx, session_id)
         if session is None:
-            return Window()
+            return Window(session=session_id)
         through = session.summarised_through
-        return Window(session.summary, through, episodes.of_session(tx, session_id, after=through))
+        erased_at = next((erasure.erased_at for erasure in erasure_log.latest(tx, 1)), None)
+        return Window(
+            session.summary, through, episodes.of_session(tx, session_id, after=through), session_id, erased_at
+        )
 
 
 def _agrees(trip: Sequence[BaseMessage], stored: Sequence[Episode]) -> bool:

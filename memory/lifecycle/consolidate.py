@@ -65,7 +65,9 @@ def consolidate(owner: Owner, session: str, *, explicit: bool) -> Consolidation:
 
 
 def awaits_approval(memory: Kept) -> bool:
-    return memory.kind == "rule" and memory.status == "candidate"
+    """An inferred rule, or what an agent suggested: inferred in no session, so that none's end activates it."""
+    suggested = memory.origin == "inferred" and memory.session is None
+    return memory.status == "candidate" and (memory.kind == "rule" or suggested)
 
 
 def _merge(tx: Transaction, candidates: Sequence[Kept]) -> int:

@@ -6,6 +6,7 @@ from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError, NotFoundError
 from gieok.memory.language.periods import resolve_dates
 from gieok.memory.language.text import within_limit
+from gieok.memory.lifecycle.consolidate import awaits_approval
 from gieok.memory.lifecycle.extract import scrubbed
 from gieok.memory.lifecycle.reconcile import Statement, reconcile
 from gieok.memory.records import LEARNED_KINDS, Kept, Kind, Outcome, Source, new_id
@@ -88,7 +89,7 @@ def pin(owner: Owner, item: str, pinned: bool) -> None:
     with owner.write() as tx:
         if kept := memories.get(tx, item):
             # Pinning is not approving, so a suggested rule still waits.
-            activates = pinned and kept.status == "candidate" and kept.kind != "rule"
+            activates = pinned and kept.status == "candidate" and not awaits_approval(kept)
             status = "active" if activates else kept.status
             memories.save(tx, replace(kept, pinned=pinned, passing=kept.passing and not pinned, status=status))
         elif episodes.get(tx, item):

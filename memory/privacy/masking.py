@@ -43,11 +43,14 @@ def count_types(key: Iterable[str]) -> dict[str, int]:
     return dict(Counter(name.strip("[]").rpartition("_")[0] for name in key))
 
 
-def mask(owner: "Owner", texts: Iterable[str], *, keep: bool = True) -> Masking:
-    """With `keep`, new placeholders are stored for later turns."""
+def mask(owner: "Owner", texts: Iterable[str], *, keep: bool = True, stored: bool = True) -> Masking:
+    """With `keep`, new placeholders are stored for later turns. Without `stored`, only the recognisers have a say."""
     found = {text: owner.engine.detector.find(text) for text in dict.fromkeys(texts)}
-    with owner.read() as tx:
-        numbers, words = placeholders.numbers(tx), placeholders.words(tx)
+    numbers: dict[Value, int] = {}
+    words: dict[str, bool] = {}
+    if stored:
+        with owner.read() as tx:
+            numbers, words = placeholders.numbers(tx), placeholders.words(tx)
     # A name that only one of the texts gives away must be hidden in the others too.
     seen = [*numbers, *(value for text, spans in found.items() for value in values_of(text, spans))]
     known = narrowed({value: kind for kind, value in seen if kind not in ("WORD", LITERAL)}, list(found))

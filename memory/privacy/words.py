@@ -10,6 +10,8 @@ def list_word(owner: Owner, word: str, *, hidden: bool) -> None:
     clean = _checked(owner, word)
     with owner.write() as tx:
         placeholders.list_word(tx, clean, hidden=hidden)
+    if hidden:
+        owner.engine.hiding.add(owner.user_id)
 
 
 def unlist_word(owner: Owner, word: str) -> None:

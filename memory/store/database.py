@@ -10,7 +10,7 @@ import psycopg
 from pgvector.psycopg.halfvec import register_halfvec_info
 from psycopg import Connection, errors, sql
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import dict_row
+from psycopg.rows import dict_row, scalar_row
 from psycopg.types import TypeInfo
 from psycopg_pool import ConnectionPool
 
@@ -84,13 +84,15 @@ class Database:
         """A live connection in autocommit, handed back as it was found, since the pool may be a host's."""
         try:
             connection = self._live_connection()
-            autocommit = connection.autocommit
+            found = connection.autocommit, connection.isolation_level, connection.cursor_factory
             try:
-                connection.autocommit = True
+                # At a stricter level, a write would not see what was committed while it waited for the user's lock.
+                connection.autocommit, connection.isolation_level = True, psycopg.IsolationLevel.READ_COMMITTED
+                connection.cursor_factory = psycopg.Cursor
                 yield connection
             finally:
                 if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
-                    connection.autocommit = autocommit
+                    connection.autocommit, connection.isolation_level, connection.cursor_factory = found
                 self.pool.putconn(connection)
         except errors.InsufficientPrivilege as error:
             raise SetupError(f"The database role lacks a right ({_first_line(error)}): ask for a GRANT.") from None
@@ -101,12 +103,13 @@ class Database:
     def in_schema(self) -> Iterator[Connection[Any]]:
         """For statements that cannot run inside a transaction."""
         with self.connection() as connection:
+            found = connection.cursor(row_factory=scalar_row).execute("SHOW search_path").fetchone()
             connection.execute(sql.SQL("SET search_path TO " + self.search_path), prepare=False)
             try:
                 yield connection
             finally:
                 if not connection.closed:
-                    connection.execute("RESET search_path")
+                    connection.execute("SELECT set_config('search_path', %s, false)", [found])
 
     @contextmanager
     def migrating(self) -> Iterator[Connection[Any]]:

@@ -9,7 +9,7 @@ from gieok.memory.records import Kind
 MEMORY_SHOWS = """
     (status <> 'superseded' OR %(superseded)s)
     AND (NOT passing OR memories.session = %(asked_in)s::text)
-    AND NOT (kind = 'rule' AND origin = 'inferred' AND status = 'candidate')
+    AND NOT ((kind = 'rule' OR memories.session IS NULL) AND origin = 'inferred' AND status = 'candidate')
     AND (cardinality(%(kinds)s::text[]) = 0 OR kind = ANY(%(kinds)s::text[]))
     AND (%(local_only)s OR NOT EXISTS (
         SELECT FROM sources WHERE sources.user_id = %(user)s AND sources.memory = memories.id AND (
