@@ -44,7 +44,13 @@ class Memory(Handle):
         **settings: Any,
     ) -> Self:
         """Any other keyword overrides the setting of that name: `mode="local"` stands for GIEOK_MODE."""
-        parts = {"pool": pool, "model": model, "embeddings": embeddings, "clock": clock, "recognisers": recognisers}
+        parts: dict[str, Any] = {
+            "pool": pool,
+            "model": model,
+            "embeddings": embeddings,
+            "clock": clock,
+            "recognisers": recognisers,
+        }
         with ExitStack() as closing:
             engine = _open(closing, check_vectors=True, home=home, database_url=database_url, **parts, **settings)
             return cls(engine, closing.pop_all())

@@ -87,13 +87,13 @@ def _say_account(account: "Account", zone: tzinfo | None) -> None:
             "Kind": ", ".join(kind),
             "Said": minute(item.said_at, zone),
             "Confirmed": minute(kept.confirmed_at, zone) if kept and kept.confirmed_at > kept.said_at else None,
-            "Topics": kept and ", ".join(kept.topics),
+            "Topics": ", ".join(kept.topics) if kept else None,
             "Came from": "\n".join(_source(source, zone) for source in account.sources),
             "Replaced": "\n".join(_mention(old, zone) for old in account.replaced),
-            "Replaced by": account.replaced_by and _mention(account.replaced_by, zone),
+            "Replaced by": _mention(account.replaced_by, zone) if account.replaced_by else None,
             "Conflicts with": "\n".join(_mention(other, zone) for other in account.conflicts),
             "Last recalled": f"{minute(use.recalled_at, zone)} ({use.why}); {use.times:,} in all" if use else "never",
-            "To be checked": account.check_at and day(account.check_at, zone),
+            "To be checked": day(account.check_at, zone) if account.check_at else None,
             "Expires": day(account.expires_at, zone) if account.expires_at else "never",
         }
     )

@@ -48,7 +48,7 @@ def timezone(
 
 def _say_status(found: "Status", zone: tzinfo | None) -> None:
     awaiting = tally({"open conflict": found.open_conflicts, "suggested rule": found.suggested_rules})
-    expiring = tally(found.expiring)
+    expiring, erased = tally(found.expiring), tally({"erasure": found.scrubs_due})
     say_fields(
         {
             "User": found.user,
@@ -59,6 +59,7 @@ def _say_status(found: "Status", zone: tzinfo | None) -> None:
             "Embedder": found.embedder,
             "Stored": tally(found.stored) or "nothing",
             "Work": "\n".join(_backlog(backlog, zone) for backlog in found.work) or "none waiting",
+            "Still on disk": erased and f"{erased}; `gieok sweep` clears the files",
             "Expiring": f"{expiring} within 30 days; `gieok pin` keeps them" if expiring else "nothing within 30 days",
             "Awaiting you": awaiting and f"{awaiting}; see `gieok list`, then `gieok confirm`",
             "Sent": "\n".join(_recipient(recipient, zone) for recipient in found.disclosures) or "nothing",
