@@ -8,28 +8,14 @@ import docx
 import pytest
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
-from langchain_core.embeddings import Embeddings
 from pypdf import PdfWriter
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from gieok import InputError
 from tests.support.world import tables_holding
+from tests.transfer.support import RemoteEmbedder
 
 CARD = "4111 1111 1111 1111"
-
-
-class RemoteEmbedder(Embeddings):
-    """Stands for a hosted embedder, and calls nothing."""
-
-    def __init__(self):
-        self.seen = []
-
-    def embed_documents(self, texts):
-        self.seen += texts
-        return [self.embed_query(text) for text in texts]
-
-    def embed_query(self, text):
-        return [1.0, len(text) % 7, 0.5]
 
 
 def pdf(*pages, **encryption):

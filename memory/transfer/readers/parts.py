@@ -42,7 +42,7 @@ def _parts(export: Export, closing: ExitStack) -> list[Part]:
         path = Path(os.path.expanduser(export))  # noqa: PTH111
         if path.is_dir():
             names = _wanted([entry.name for entry in path.iterdir() if entry.is_file()])
-            return [Part(name, partial((path / name).open, "rb")) for name in names]
+            return [Part(name, partial(_opened, path / name)) for name in names]
         export = closing.enter_context(path.open("rb"))
     if not hasattr(export, "read") or not isinstance(export.read(0), bytes):
         raise InputError('Give the path of an export, or a file opened with "rb".')
@@ -75,6 +75,10 @@ def _wanted(names: Sequence[str]) -> list[str]:
     if not wanted:
         raise InputError("It holds no conversations.json or other JSON file. If it holds another zip, import that one.")
     return wanted
+
+
+def _opened(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _rewound(file: IO[bytes]) -> IO[bytes]:
