@@ -8,7 +8,7 @@ import json
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -29,7 +29,8 @@ LASTING = ("fact", "retraction", "rule", "success", "failure")
 _FOLDS = 5
 _DIRECTIONS = 256
 # Word classes carry over to unseen words, so they are penalised less than single words.
-_SCALES = {"class": 1.5, "mood": 1.5, "hint": 3.5}
+_ACT_SCALES = {"vector": 5, "class": 1.5, "mood": 1.5, "hint": 1.5}
+_ATTRIBUTE_SCALES = {"vector": 8, "hint": 3.5}
 
 
 class Example(NamedTuple):
@@ -68,21 +69,28 @@ def fit(training: Sequence[Sample]) -> Weights:
     described = [sample for sample in training if sample.example.attribute]
     return Weights(
         vocabulary,
-        _head(training, [sample.example.act for sample in training], vocabulary, vector_scale=5, strength=1.5),
-        _head(described, [str(each.example.attribute) for each in described], vocabulary, vector_scale=8, strength=3),
+        _head(training, [sample.example.act for sample in training], vocabulary, _ACT_SCALES, strength=1.5),
+        _head(
+            described, [str(each.example.attribute) for each in described], vocabulary, _ATTRIBUTE_SCALES, strength=3
+        ),
     )
 
 
 def _head(
-    training: Sequence[Sample], labels: list[str], vocabulary: dict[str, int], *, vector_scale: float, strength: float
+    training: Sequence[Sample],
+    labels: list[str],
+    vocabulary: dict[str, int],
+    scale: Mapping[str, float],
+    *,
+    strength: float,
 ) -> Head:
     present = sparse.lil_array((len(training), len(vocabulary)), dtype=np.float32)
     for row, sample in enumerate(training):
         present[row, sorted(vocabulary[name] for name in sample.features if name in vocabulary)] = 1
-    scales = np.array([_SCALES.get(name.partition(":")[0], 1) if "+" not in name else 1 for name in vocabulary])
+    scales = np.array([scale.get(name.partition(":")[0], 1) if "+" not in name else 1 for name in vocabulary])
     vectors = np.array([sample.vector for sample in training])
     centre = vectors.mean(axis=0)
-    projection = _evening(vectors - centre) * vector_scale
+    projection = _evening(vectors - centre) * scale["vector"]
     inputs = sparse.hstack([(vectors - centre) @ projection, present.tocsr() * scales], format="csr", dtype=np.float32)
     model = LogisticRegression(C=strength, max_iter=300, tol=3e-4).fit(inputs, labels)
     projected, rest = np.split(model.coef_.T, [projection.shape[1]])

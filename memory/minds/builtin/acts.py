@@ -18,30 +18,51 @@ _CERTAIN = 0.9
 
 
 def act_of(clause: str, reading: Reading, *, in_jest: bool = False) -> str:
-    was_tried = WORDS.found("tried", clause) or WORDS.found("first_person", clause)
-    was_tried |= reading.attribute("failure") == BARE
+    act = _lasting_act(clause, reading, in_jest) or _lesser_act(clause, reading)
+    # "No more emojis" lays a rule down, whereas "emojis are fine again" takes one back.
+    if act == "retraction" and traits(reading.attribute(act)).of_rules and not WORDS.found("lifted", clause):
+        return "rule" if is_standing(clause) or WORDS.found("ended", clause) else "feedback"
+    return act
+
+
+def _lasting_act(clause: str, reading: Reading, in_jest: bool) -> str | None:
     has_soured = HINTS.found("dislike", clause) and (WORDS.found("changed", clause) or WORDS.found("ended", clause))
     if has_soured and reading.chance(*FACTS, "failure") >= _LIKELY and not WORDS.found("temporary", clause):
         return "fact"
-    if reading.chance(*OUTCOMES) >= (_LIKELY if was_tried else _SURE):
-        return reading.likeliest(*OUTCOMES)
-    if reading.chance(*FACTS) >= (_VERY_SURE if in_jest else _bar_for_fact(clause, reading)):
+    if reading.chance(*OUTCOMES) >= _bar_for_outcome(clause, reading):
+        return outcome_of(clause, reading)
+    if reading.chance(*FACTS) >= (_CERTAIN if in_jest else _bar_for_fact(clause, reading)):
         return "passing" if reading.attribute("fact") == "situation" else reading.likeliest(*FACTS)
     if reading.chance("rule") >= _bar_for_rule(clause):
         return "rule"
     # "I like short answers" is worth keeping, whichever of the two it is.
     if reading.chance("rule", *FACTS) >= _VERY_SURE and reading.chance("rule") >= _POSSIBLE:
-        return reading.likeliest("rule", *FACTS)
-    if reading.chance("passing", "fact") >= _VERY_SURE and _is_habit(clause):
-        return "fact"
+        return None if WORDS.found("temporary", clause) else reading.likeliest("rule", *FACTS)
+    return "fact" if reading.chance("passing", "fact") >= _VERY_SURE and _is_habit(clause) else None
+
+
+def _lesser_act(clause: str, reading: Reading) -> str:
     if reading.chance(*INSTRUCTIONS) >= _SURE:
         return "feedback"
     if reading.chance("passing", "fact") >= _SURE and reading.chance("passing") >= _POSSIBLE:
         return "passing"
     # A retraction does nothing unless it names something that is kept, so less is asked of it.
     if reading.chance(*FACTS) >= _POSSIBLE and WORDS.found("ended", clause) and not _is_unreal(clause):
-        return "retraction"
+        return "nothing" if WORDS.found("temporary", clause) else "retraction"
     return "supposing" if reading.chance("supposing") >= _SURE else "nothing"
+
+
+def _bar_for_outcome(clause: str, reading: Reading) -> float:
+    is_own = WORDS.found("tried", clause) or WORDS.found("first_person", clause)
+    return _LIKELY if is_own or reading.attribute("failure") == BARE else _SURE
+
+
+def outcome_of(clause: str, reading: Reading) -> str:
+    """The encoder hardly tells "it worked" from "it didn't", so plain words settle a close call."""
+    went_well = WORDS.found("went_well", clause) and not WORDS.found("negative", clause)
+    went_badly = WORDS.found("went_badly", clause)
+    told = "success" if went_well else "failure"
+    return told if went_well != went_badly and reading.chance(told) >= _POSSIBLE / 2 else reading.likeliest(*OUTCOMES)
 
 
 def is_standing(clause: str) -> bool:
@@ -67,13 +88,16 @@ def _bar_for_fact(clause: str, reading: Reading) -> float:
         return _VERY_SURE
     if attribute is None or not is_owned or (traits(attribute).occasional and not is_general):
         return _QUITE_SURE
+    # Dates, figures and plans are as often the details of today's task.
+    if traits(attribute).family == "records" and not is_general:
+        return _QUITE_SURE
     return _SURE
 
 
 def _bar_for_rule(clause: str) -> float:
     if is_standing(clause):
         return _LIKELY if WORDS.found("request", clause) and not WORDS.found("temporary", clause) else _SURE
-    return _VERY_SURE if WORDS.found("temporary", clause) else _SURE + 0.1
+    return _VERY_SURE if WORDS.found("temporary", clause) else _QUITE_SURE
 
 
 def _is_habit(clause: str) -> bool:

@@ -6,6 +6,7 @@ from gieok.memory.minds.protocol import Relation
 
 # For these, any new value for the same named thing replaces the old; for others, only a new figure does.
 _ONE_FOR_EACH_NAME = ("favourite", "provider", "whereabouts")
+_HABITS = ("smoking", "alcohol")
 _WHOLE_HABITS = {"alcohol", "술", "smoke", "담배"}
 
 
@@ -76,7 +77,7 @@ def _reversal(new: Claim, old: Claim) -> Relation | None:
     one_value = new.attribute == old.attribute and traits(old.attribute).values in ("one", "mostly one")
     # "I sold my car" names no value, and needs none.
     names_nothing = not {word for word in new.values if not WORDS.found("figure", word)} - _WHOLE_HABITS
-    is_habit = new.attribute == old.attribute and old.attribute in ("smoking", "alcohol")
+    is_habit = new.attribute == old.attribute and old.attribute in _HABITS
     is_wholesale = (is_habit and (names_nothing or old.attribute == "smoking")) or (
         one_value and new.ended and names_nothing
     )
@@ -92,7 +93,8 @@ def _reversal(new: Claim, old: Claim) -> Relation | None:
 
 
 def _agreement(new: Claim, old: Claim) -> Relation | None:
-    if new.values == old.values:
+    is_habit = new.attribute == old.attribute and old.attribute in _HABITS
+    if new.values == old.values or (is_habit and new.values - _WHOLE_HABITS == old.values - _WHOLE_HABITS):
         return "same" if new.values or new.attribute == old.attribute is not None else None
     if new.attribute != old.attribute or not (new.values and old.values) or old.rejected & new.values:
         return None

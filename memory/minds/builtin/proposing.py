@@ -8,7 +8,7 @@ from gieok.memory.language.encoder import Embedder
 from gieok.memory.language.korean import has_hangul
 from gieok.memory.language.pasted import own_words
 from gieok.memory.language.sentences import sentences
-from gieok.memory.minds.builtin.acts import INSTRUCTIONS, OUTCOMES, act_of
+from gieok.memory.minds.builtin.acts import INSTRUCTIONS, OUTCOMES, act_of, outcome_of
 from gieok.memory.minds.builtin.claims import claim_of
 from gieok.memory.minds.builtin.classifier import Reading, read
 from gieok.memory.minds.builtin.clauses import Span, clauses, finished, trimmed
@@ -39,7 +39,7 @@ def propose(encoder: Embedder, text: str) -> list[Proposal]:
 def describe(encoder: Embedder, text: str, kind: Kind) -> Proposal:
     opening = text[:_LONGEST_SENTENCE]
     reading = read(encoder, [opening])[opening]
-    act = {"rule": "rule", "experience": reading.likeliest(*OUTCOMES)}.get(kind, "fact")
+    act = {"rule": "rule", "experience": outcome_of(opening, reading)}.get(kind, "fact")
     statement = Statement((0, len(text)), act, reading.attribute(act), 0)
     proposal = _proposal(statement, opening, subject_of(opening, statement.attribute) or USER)
     has_outcome = reading.chance(*OUTCOMES) >= 0.3
@@ -126,6 +126,8 @@ def _carries_on(text: str, statement: Statement) -> bool:
 def _proposal(statement: Statement, clause: str, subject: Subject) -> Proposal:
     kind = _KINDS.get(statement.act, "fact")
     attribute = statement.attribute if statement.attribute in attributes() and kind != "experience" else None
+    if attribute == "name" and subject == USER and WORDS.found("others_name", clause):
+        attribute = None  # "my boat is called Puffin" must not rename the user
     known = traits(attribute)
     passing = statement.act in ("passing", "feedback")
     is_own = subject == USER or kind != "fact"

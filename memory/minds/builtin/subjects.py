@@ -10,7 +10,8 @@ from gieok.memory.minds.builtin.lexicon import WORDS, traits
 _ENGLISH = r"(?:^|(?<=, ))(?:(?:my|our|the) (?:[a-z-]+ ){{0,2}}?)?(?:{0})(?![\w-])(?! and i\b)(?: (?-i:[A-Z][a-z]+))?"
 _KOREAN = (
     r"(?=[가-힣])(?<![가-힣])(?:(?:우리|저희|울|내|제) ?)?(?:{0})님?"
-    r"(?:이?[은는이가도네]|께서[는도]?|의)?(?= )(?! (?:[한두세네] ?(?:명|마리)|하나|둘|셋|때문|따라|알레르기|알러지|털))"
+    r"(?:이?[은는이가도네]|께서[는도]?|의)?(?= )"
+    r"(?! (?:[한두세네] ?(?:명|마리)|하나|둘|셋|때문|따라|알레르기|알러지|털))"
 )
 _USERS_OWN = ("manager", "family", "pet", "relationship")  # "my manager is Ana" tells of the user
 _PETS = ("cat", "dog")
