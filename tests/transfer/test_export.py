@@ -70,20 +70,20 @@ def test_an_empty_store_with_another_encoder_gets_the_same_memory(lived, open_me
     assert "My bike is green" in texts(moved.recall("bike").hits)
 
 
-def test_summaries_conflicts_and_abandoned_branches_move_too(model, mina, chat, database_url):
+def test_summaries_conflicts_and_abandoned_branches_move_too(model, memory, mina, chat, database_url):
     thread = chat()
     model.will("extract", keeping(candidate("I like tea")), keeping(candidate("I like green tea less")))
     model.always["judge"] = judging("conflict")
     for text in ("I like tea", "I like green tea less", *(f"Remark {number}" for number in range(8))):
         thread.say(text)
-    thread.end()
+    memory.sweep()
     with psycopg.connect(database_url) as connection:
         connection.execute("UPDATE gieok.episodes SET retired = true WHERE text = 'Remark 7'")
     before, calls = rows(database_url, "mina"), len(model.requests)
     assert before["conflicts"]
     assert before["sessions"][0][0]["summary"]
 
-    type(mina)(mina._engine, "twin").import_file(exported(mina))
+    memory.user("twin").import_file(exported(mina))
 
     assert rows(database_url, "twin") == before
     assert len(model.requests) == calls
@@ -211,6 +211,8 @@ def test_a_damaged_file_names_the_line_and_imports_nothing(lived, memory):
         "Line 3 is out of order": b"".join([*lines[:2], lines[3], lines[2], *lines[4:]]),
         "Line 4 has a bad episode field, role": whole.replace(b'"role": "user"', b'"role": "root"'),
         "bad session field, started_at": whole.replace(b'"started_at": "2026', b'"started_at": "9999'),
+        "Line 2 has a type": whole.replace(b'"type": "word"', b'"type": "Word"'),
+        "line endings": whole.replace(b"\n", b"\r"),
         "after the closing line": whole + whole,
         "format version 2.*upgrade": whole.replace(b'"version": 1', b'"version": 2'),
     }

@@ -8,7 +8,6 @@ from typing import IO
 from pydantic import ValidationError
 
 from gieok.memory.errors import InputError
-from gieok.memory.transfer.readers.entries import Skipped
 from gieok.memory.transfer.schema import TYPES, VERSION, End, EpisodeLine, Header, KeyLine, Line, SessionLine
 
 NAME = "gieok"
@@ -23,12 +22,12 @@ def recognises(opening: bytes) -> bool:
     return _HEADER.match(opening) is not None
 
 
-def read(file: IO[bytes]) -> Iterator[Line | Skipped]:
+def read(file: IO[bytes]) -> Iterator[Line]:
     order, number = _Order(), 0
     for number, raw in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
         if len(raw) > MAX_LINE_BYTES:
             raise InputError(f"Line {number:,} is over the limit of 128 MB: export it again.")
-        if not raw.strip():
+        if raw.strip() in (b"", b"null"):
             continue
         try:
             line = order.checked(_parsed(raw))
@@ -41,10 +40,12 @@ def read(file: IO[bytes]) -> Iterator[Line | Skipped]:
         )
 
 
-def _parsed(raw: bytes) -> Line | Skipped:
+def _parsed(raw: bytes) -> Line:
     try:
         fields = json.loads(raw.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
+        if b"}\r{" in raw:
+            raise InputError("runs on into the next: save the file with LF or CRLF line endings.") from None
         if not raw.endswith(b"\n"):
             raise InputError("is cut short, so the file is truncated: copy or export it again.") from None
         if isinstance(error, UnicodeDecodeError):
@@ -55,7 +56,7 @@ def _parsed(raw: bytes) -> Line | Skipped:
     if name == "header" and isinstance(version := fields.get("version"), int) and version > VERSION:
         raise InputError(f"gives format version {version}, and this Gieok reads up to {VERSION}: upgrade Gieok.")
     if name not in TYPES:
-        return Skipped("records of a type that this version does not know")
+        raise InputError(f"has a type that version {VERSION} does not have: mend it, or export again.")
     try:
         return TYPES[name].model_validate(fields)
     except ValidationError as error:
@@ -72,10 +73,10 @@ class _Order:
         self._records = 0
         self._keys = 0
 
-    def checked(self, line: Line | Skipped) -> Line | Skipped:
+    def checked(self, line: Line) -> Line:
         if isinstance(self.last, End):
             raise InputError("comes after the closing line: import one export at a time.")
-        if isinstance(line, Header) != (self.last is None) or (isinstance(line, Line) and not self._in_place(line)):
+        if isinstance(line, Header) != (self.last is None) or not self._in_place(line):
             raise InputError("is out of order: keep the lines as they were exported.")
         if isinstance(line, End) and line.records != self._records:
             raise InputError(
@@ -86,7 +87,7 @@ class _Order:
         self._keys += isinstance(line, KeyLine)
         if self._keys > MAX_KEYS:
             raise InputError(f"is over the limit of {MAX_KEYS:,} tombstone keys: export it again.")
-        self.last = line if isinstance(line, Line) else self.last
+        self.last = line
         return line
 
     def _in_place(self, line: Line) -> bool:
