@@ -1,0 +1,105 @@
+"""What only a process of its own can show: its imports, its streams and its terminal."""
+
+import os
+import pty
+import select
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from gieok import Turn
+from tests.support.world import texts
+
+GIEOK = [sys.executable, "-m", "gieok"]
+PATIENCE = 120
+CTRL_C, CTRL_D, BACKSPACE, UP = "\x03", "\x04", "\x7f", "\x1b[A"
+PROMPT = "\x1b[?2004h"  # bracketed paste is turned on for each prompt
+
+
+class Terminal:
+    def __init__(self, *arguments):
+        self._master, slave = pty.openpty()
+        login = "import os; os.login_tty(0); from gieok.cli import main; main()"
+        environment = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", login, *arguments], stdin=slave, stdout=slave, stderr=slave, env=environment
+        )
+        os.close(slave)
+        self._unread = b""
+
+    def type(self, keys, *awaited):
+        os.write(self._master, keys.encode())
+        for text in awaited:
+            while text.encode() not in self._unread:
+                assert select.select([self._master], [], [], PATIENCE)[0], (text, self._unread)
+                try:
+                    self._unread += os.read(self._master, 65536)
+                except OSError:
+                    pytest.fail(f"It ended before showing {text!r}: {self._unread.decode()}")
+            self._unread = self._unread.partition(text.encode())[2]
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._master)
+
+
+@pytest.fixture
+def terminal(environment, model):
+    started = Terminal("chat")
+    yield started
+    started.close()
+
+
+def test_a_chat_at_a_terminal(terminal, model, mina):
+    asked, released = threading.Event(), threading.Event()
+
+    def hang(_):
+        asked.set()
+        released.wait()
+        return "Too late."
+
+    model.will("reply", "First.", hang, "Second.", "Third.")
+    terminal.type("", "Model: scripted", PROMPT)
+    terminal.type(f"discarded{CTRL_C}", PROMPT)
+    terminal.type("\x1b[200~line one\r\rline two\x1b[201~\r", "First.", PROMPT)
+    terminal.type("wait for it\r")
+    assert asked.wait(PATIENCE)
+    terminal.type(CTRL_C, "Stopped.", PROMPT)
+    terminal.type(f"tea 한글{BACKSPACE}{BACKSPACE}please\r", "Second.", PROMPT)
+    terminal.type("", ">")
+    terminal.type(UP, "please")
+    terminal.type("\r", "Third.", PROMPT)
+    terminal.type(CTRL_D, "ended")
+    # The stopped call is still waiting for the model, and must not hold up the exit.
+    assert terminal.process.wait(PATIENCE) == 0
+    released.set()
+    said = texts(mina.transcript(mina.sessions()[0].id))
+    assert said == ["line one\n\nline two", "First.", "wait for it", "tea please", "Second.", "tea please", "Third."]
+
+
+def test_help_and_list_load_nothing_heavy_and_survive_an_ascii_locale(environment, mina):
+    mina.record("수요일", [Turn("user", "hello")])
+    script = """if True:
+        import sys
+        from gieok.cli import run
+        assert run(["--help"]) == run(["--version"]) == 0
+        assert not {"rich", "prompt_toolkit", "pydantic", "psycopg", "numpy"} & sys.modules.keys()
+        assert run(["list"]) == run(["status"]) == run(["sessions"]) == 0
+        assert not {"langgraph", "presidio_analyzer", "ctranslate2", "kiwipiepy"} & sys.modules.keys()
+    """
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run([sys.executable, "-c", script], env=ascii_only, capture_output=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert "수요일" in done.stdout.decode()
+
+
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_a_closed_pipe_ends_it_quietly(option):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*GIEOK, option], stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
