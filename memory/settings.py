@@ -48,6 +48,10 @@ class Settings(BaseSettings):
     background: bool = True
     idle_minutes: PositiveInt = 30
 
+    auth: str | None = None
+    redis_url: SecretStr | None = None
+    max_body_bytes: PositiveInt = 2_000_000
+
     expiry: bool = True
     episode_days: PositiveInt = 183
     fact_days: PositiveInt = 730

@@ -16,6 +16,9 @@ from gieok.memory.privacy.erasure import dialogue
 from gieok.nodes.run import Run
 from gieok.nodes.state import Data, State, Turn
 
+# In a message's `response_metadata`: the types of the secrets that a server took out before storing its own copy.
+SECRETS_REMOVED = "gieok_secrets_removed"
+
 
 def receive(state: State, run: Run) -> Data:
     owner = Owner(run.agent.engine, run.user_id, incognito=run.incognito)
@@ -32,6 +35,7 @@ def receive(state: State, run: Run) -> Data:
     notices = []
     for message in _unanswered(messages):
         clean, dropped = scrubbed_message(owner.engine, message)
+        dropped = dropped or message.response_metadata.get(SECRETS_REMOVED, [])
         updates += [clean] if clean != message else []
         notices += [phrase("secret_dropped", text_of(message), types=", ".join(dropped))] if dropped else []
 

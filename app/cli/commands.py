@@ -24,6 +24,7 @@ _MODULES = [
     "masking",
     "status",
     "upkeep",
+    "serving",
 ]
 
 

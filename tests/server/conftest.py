@@ -4,7 +4,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-pytest.register_assert_rewrite("tests.server.conversations", "tests.server.talking")
+pytest.register_assert_rewrite("tests.server.conversations", "tests.server.copies", "tests.server.talking")
 
 
 @pytest.fixture(scope="module")

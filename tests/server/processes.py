@@ -1,11 +1,12 @@
 """Real servers on loopback, for the tests and the benchmarks."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import httpx
 
@@ -80,3 +81,21 @@ class Process:
 
     def __exit__(self, *_):
         self.kill()
+
+
+@contextmanager
+def running_redis(folder):
+    """Gives its URL. It is set up as in docker-compose.yml: a password, and nothing on disk."""
+    from redis import ConnectionError, Redis
+
+    password = secrets.token_hex(16)
+    command = ["redis-server", "--bind", "127.0.0.1", "--save", "", "--appendonly", "no", "--requirepass", password]
+    with Process(command, folder, environment()) as redis:
+        url = f"redis://:{password}@127.0.0.1:{redis.port}/0"
+
+        def answers():
+            with suppress(ConnectionError), Redis.from_url(url) as client:
+                return client.ping()
+
+        eventually(answers)
+        yield url

@@ -1,0 +1,90 @@
+"""What the REST routes take and give, beyond the engine's own records."""
+
+from datetime import date, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from gieok.memory.privacy.erasure.plan import Item, ScopeKind
+from gieok.memory.records import Kind, Outcome
+
+
+class Body(BaseModel):
+    # A misspelt filter would otherwise widen a search, or an erasure.
+    model_config = ConfigDict(extra="forbid")
+
+
+class Paging(Body):
+    limit: int = Field(100, ge=0, le=1000)
+    offset: int = Field(0, ge=0, le=2**31)
+
+
+class Listing(Paging):
+    kind: Literal["fact", "experience", "rule", "digest"] | None = None
+    topic: str | None = None
+    session: str | None = Field(None, description="Add this session's passing memories.")
+    history: bool = Field(False, description="Add the superseded ones.")
+
+
+class Search(Body):
+    text: str = Field(examples=["What am I allergic to?"])
+    k: int = Field(10, ge=1, le=100)
+    since: date | None = Field(None, description="Inclusive, in the user's time zone.")
+    until: date | None = Field(None, description="Inclusive, in the user's time zone.")
+    kind: list[Kind] = []
+    topic: str | None = None
+    session: str | None = None
+
+
+class NewMemory(Body):
+    text: str = Field(examples=["I'm allergic to peanuts."])
+    kind: Literal["fact", "experience", "rule"] = "fact"
+    outcome: Outcome | None = Field(None, description="Of an experience.")
+    scope: str | None = Field(None, description="Where a rule applies.")
+    pin: bool = Field(True, description="Keep it from expiring.")
+
+
+class Correction(Body):
+    text: str
+
+
+class Forgetting(Body):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"about": "peanuts"}]})
+
+    about: str | None = Field(None, description="A word or name.")
+    id: list[str] | str | None = None
+    session: str | None = None
+    since: date | None = None
+    until: date | None = None
+    everything: Annotated[bool, Field(strict=True)] = False
+
+
+class Confirmation(Forgetting):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"about": "peanuts", "confirm": "from the preview"}]})
+
+    confirm: str = Field(description="The preview's `confirm`.")
+    keep: list[str] = Field([], description="The ids of previewed items that should stay.")
+
+
+class Preview(BaseModel):
+    scope: ScopeKind
+    counts: dict[str, int]
+    items: tuple[Item, ...]
+    similar: tuple[Item, ...] = Field(description="These stay, unless their ids are given too.")
+    confirm: str = Field(description="Send it with the same request to /forget.")
+
+
+class Erased(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    erased_at: datetime
+    scope: ScopeKind
+    counts: dict[str, int]
+    hosts: tuple[str, ...] = Field(description="The model hosts that had already been sent any of it.")
+    host_threads: tuple[str, ...] = Field(description="Threads whose checkpoints are a host graph's to scrub.")
+    remaining: tuple[str, ...] = Field(description="What is still to be done, and by whom.")
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="One line that says what to do.")

@@ -1,0 +1,72 @@
+"""What `gieok serve` serves: the REST routes, the owner's page, and the graph on Aegra."""
+
+import socket
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import uvicorn
+from anyio import from_thread
+from fastapi import FastAPI, Request
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import RedirectResponse
+from langgraph.pregel import Pregel
+from langgraph_sdk import Auth
+from starlette.exceptions import HTTPException
+
+from gieok.api import Memory
+from gieok.graph import aegra
+from gieok.graph.auth import authenticated_user, token_auth
+from gieok.graph.callers import check_auth, identify, load_auth
+from gieok.graph.wiring import build_graph
+from gieok.http.rest import rest_app
+from gieok.page import page_app
+
+_DRAIN_SECONDS = 5
+
+
+def server_app(
+    memory: Memory, *, auth: Auth | None = None, graphs: Mapping[str, Pregel[Any, Any, Any, Any]] | None = None
+) -> FastAPI:
+    """One to a process. Build any graph of your own with `find_user=authenticated_user`; "gieok" replaces ours."""
+    engine = memory._engine
+    aegra.configure(engine.settings)
+    from gieok.graph.aegra.application import AgentServer
+
+    auth = auth or (load_auth(engine.settings.auth) if engine.settings.auth else token_auth(engine))
+    check_auth(auth)
+    ours = build_graph(memory, checkpointer=False, find_user=authenticated_user)
+    agents = AgentServer(engine, {"gieok": ours, **(graphs or {})}, auth)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with agents.running():
+            # What was due when the last process died must not wait for someone's next message.
+            engine.background.start()
+            yield
+
+    app = rest_app(memory, auth, check=agents.check, lifespan=lifespan)
+    # Any origin, but no cookies: a page gets nothing without a token that it already has.
+    everything = {"allow_origins": ["*"], "allow_methods": ["*"], "allow_headers": ["*", "authorization"]}
+    app.add_middleware(CORSMiddleware, **everything, expose_headers=["Content-Location", "Location"])
+    app.add_route("/ui", lambda _: RedirectResponse("ui/"), include_in_schema=False)
+    app.mount("/ui", page_app(memory, partial(_holder, auth)))
+    app.mount("/", agents.app)
+    return app
+
+
+def _holder(auth: Auth, token: str) -> str | None:
+    """The page's login form takes the same token as the routes do. It asks from a worker thread."""
+    headers = [(b"authorization", f"Bearer {token}".encode(errors="replace"))]
+    request = Request({"type": "http", "method": "GET", "path": "/ui/", "query_string": b"", "headers": headers})
+    try:
+        return str(from_thread.run(identify, auth, request)["identity"])
+    except HTTPException:
+        return None
+
+
+def serve(app: FastAPI, listener: socket.socket) -> None:
+    """Until SIGINT or SIGTERM. There is no access log, since a URL can quote a user."""
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS)
+    uvicorn.Server(config).run([listener])

@@ -1,0 +1,62 @@
+"""Making a request's body fit to be stored, before the server sees it."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+from gieok.graph.scrubbing import rewrite_all
+from gieok.memory.language.text import within_limit
+from gieok.memory.privacy.secrets import Scrubbed
+from gieok.nodes.receive import SECRETS_REMOVED
+
+Scrub = Callable[[str], Scrubbed]
+
+# A run of digits in one could pass for a secret.
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+# LangGraph and our checkpointer trust what they find under such keys in a run's config.
+_RESERVED = ("__pregel", "__gieok", "langgraph_auth_")
+
+
+def cleaned(body: dict[str, Any], scrub: Scrub) -> dict[str, Any]:
+    body = _without_reserved(body)
+    # The protocol's second version wraps a run in `params`.
+    for run in (body, body.get("params")):
+        if isinstance(run, dict) and isinstance(given := run.get("input"), dict) and "messages" in given:
+            messages = given["messages"] if isinstance(given["messages"], list) else [given["messages"]]
+            given["messages"] = [_cleaned_message(message, scrub) for message in messages]
+    return {name: value if name == "thread_id" else _scrubbed(value, scrub, []) for name, value in body.items()}
+
+
+def _cleaned_message(message: Any, scrub: Scrub) -> Any:
+    """It gets its id here, so that a run that starts again after a crash stores it once."""
+    match message:
+        case str():
+            message = {"role": "user", "content": message}
+        case [str(role), content]:
+            message = {"role": role, "content": content}
+        case {"content": _}:
+            pass
+        case _:
+            return message
+    dropped: list[str] = []
+    clean = {**_scrubbed(message, scrub, dropped), "id": message.get("id") or str(uuid4())}
+    kinds = [kind.lower().replace("_", " ") for kind in dict.fromkeys(dropped)]
+    return {**clean, "response_metadata": {SECRETS_REMOVED: kinds}} if kinds else clean
+
+
+def _scrubbed(value: Any, scrub: Scrub, dropped: list[str]) -> Any:
+    def clean(text: str) -> str:
+        if _UUID.fullmatch(text):
+            return text
+        scrubbed = scrub(within_limit(text))
+        dropped.extend(scrubbed.dropped)
+        return scrubbed.text
+
+    return rewrite_all(value, clean)
+
+
+def _without_reserved(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {name: _without_reserved(inner) for name, inner in value.items() if not name.startswith(_RESERVED)}

@@ -1,0 +1,87 @@
+"""What every request passes before it reaches Aegra."""
+
+import json
+import re
+from typing import Any, NoReturn
+
+from aegra_api.core.auth_deps import _AUTH_RESULT_SCOPE_KEY
+from aegra_api.models.auth import User
+from langgraph_sdk import Auth
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from gieok.graph.aegra.bodies import cleaned
+from gieok.graph.asynchrony import in_thread
+from gieok.graph.auth import CLOSED, NO_THREAD, may_use
+from gieok.graph.callers import identify
+from gieok.memory.conversation.threads import claim
+from gieok.memory.engine import Engine, Owner
+from gieok.memory.errors import InputError
+from gieok.memory.store import server_tables
+
+_CLOSED = re.compile(r"/store(/.*)?|(/threads/[^/]+)?/runs/crons(/.*)?|/threads/prune")
+_ASSISTANT_READS = re.compile(r"(GET /assistants.*|POST /assistants/(search|count|[^/]+/versions))")
+_IN_THREAD = re.compile(r"/threads/(?!search$)([^/]+)")
+
+
+class Gate:
+    """Authenticates, keeps the caller to their own threads, and takes the secrets out of the body."""
+
+    def __init__(self, server: ASGIApp, engine: Engine, auth: Auth) -> None:
+        self._server, self._engine, self._auth = server, engine, auth
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        request = Request(scope, receive)
+        user = User(**await identify(self._auth, request))
+        path = scope["path"].removeprefix(scope.get("root_path", "")).rstrip("/")
+        if _is_closed(request.method, path):
+            raise HTTPException(403, CLOSED)
+        body = await in_thread(self._admit, user.identity, request.method, path, await request.body())
+        headers = [(name, value) for name, value in scope["headers"] if name != b"content-length"]
+        admitted = {**scope, "headers": headers, "user": user, _AUTH_RESULT_SCOPE_KEY: user}
+        return await self._server(admitted, _replaying(body, receive), send)
+
+    def _admit(self, user_id: str, method: str, path: str, raw: bytes) -> bytes:
+        body = self._cleaned(raw) if raw else {}
+        thread = found[1] if (found := _IN_THREAD.match(path)) else body.get("thread_id")
+        if thread and not may_use(self._engine, user_id, thread):
+            raise HTTPException(404, NO_THREAD)
+        if thread and method == "POST" and path.endswith("/state"):
+            self._claim(user_id, thread)
+        return json.dumps(body).encode() if raw else b""
+
+    def _cleaned(self, raw: bytes) -> dict[str, Any]:
+        try:
+            body = json.loads(raw, parse_constant=_refuse)
+            return cleaned(body, self._engine.scrub) if isinstance(body, dict) else _refuse()
+        except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+            _refuse()
+
+    def _claim(self, user_id: str, thread: str) -> None:
+        """Setting a thread's state writes a checkpoint without a run, and erasure finds those by the thread's owner."""
+        with self._engine.database.read(user_id) as tx:
+            if not server_tables.has_thread(tx, thread):
+                raise HTTPException(404, NO_THREAD)
+        claim(Owner(self._engine, user_id), thread, hosted=False)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    """Gives a body that has been read already, and then the connection's own events."""
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def _is_closed(method: str, path: str) -> bool:
+    changes_assistants = path.startswith("/assistants") and not _ASSISTANT_READS.fullmatch(f"{method} {path}")
+    return changes_assistants or _CLOSED.fullmatch(path) is not None
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise InputError("Send the body as one JSON object, in UTF-8.")

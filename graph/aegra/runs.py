@@ -1,0 +1,96 @@
+"""Carrying out one run: through a restart of the database, and with an output that no erasure can miss."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from aegra_api.core.serializers import GeneralSerializer
+from aegra_api.models.run_job import RunJob
+from aegra_api.services import local_executor, run_executor, worker_executor
+from aegra_api.services.streaming_service import streaming_service
+
+from gieok.graph.aegra import incognito, streams
+from gieok.graph.asynchrony import in_thread
+from gieok.graph.scrubbing import rewrite_all
+from gieok.memory.engine import Engine, Owner
+from gieok.memory.errors import ErasedMeanwhileError, GieokError, StoreError
+from gieok.memory.language.text import storable
+from gieok.memory.store import server_tables, users
+
+_log = logging.getLogger(__name__)
+
+Stream = Callable[[RunJob], Awaitable[Any]]
+
+_PAUSES_SECONDS = (0.5, 1, 2, 4, 8)
+_OVERTAKEN = {"notices": ["Something was erased while this ran, so its output was not kept."]}
+# By run, until its stream has been told.
+_reasons: dict[str, str] = {}
+
+
+def install(engine: Engine) -> None:
+    execute, signal_error = run_executor.execute_run, streaming_service.signal_run_error
+
+    async def execute_run(job: RunJob) -> None:
+        try:
+            await execute(job)
+        finally:
+            _reasons.pop(job.identity.run_id, None)
+            await streams.let_go(job.identity.run_id)
+
+    async def signal_run_error(run_id: str, error_message: str, error_type: str = "Error") -> None:
+        await signal_error(run_id, _reasons.get(run_id, error_message), error_type)
+
+    local_executor.execute_run = worker_executor.execute_run = execute_run  # type: ignore[attr-defined]
+    streaming_service.signal_run_error = signal_run_error  # type: ignore[method-assign]
+    run_executor._stream_graph = partial(_explained, engine, run_executor._stream_graph)
+
+
+async def _explained(engine: Engine, stream: Stream, job: RunJob) -> Any:
+    """The server stores an error's message, and only ours are sure to quote nothing."""
+    try:
+        return await _persistently(engine, stream, job)
+    except GieokError as error:
+        _reasons[job.identity.run_id] = str(error)
+        raise
+    except Exception as error:  # noqa: BLE001
+        _log.exception("Run %s failed", job.identity.run_id)
+        reason = f"The run failed with {type(error).__name__}: check its input against the graph's schema."
+        _reasons[job.identity.run_id] = reason
+        raise GieokError(reason) from None
+
+
+async def _persistently(engine: Engine, stream: Stream, job: RunJob) -> Any:
+    """Running it again is safe, since each message has its id and is stored once."""
+    owner = Owner(engine, job.user.identity)
+    for pause in _PAUSES_SECONDS:
+        try:
+            owner = owner if owner.profile else await in_thread(owner.fenced)
+            return await _once(owner, stream, job)
+        except ErasedMeanwhileError:
+            raise
+        except StoreError:
+            await asyncio.sleep(pause)
+    return await _once(owner if owner.profile else await in_thread(owner.fenced), stream, job)
+
+
+async def _once(owner: Owner, stream: Stream, job: RunJob) -> Any:
+    result = await stream(job)
+    # Without an output of its own to write, the server leaves that column alone.
+    output, result.data = GeneralSerializer().serialize(result.data), None
+    if aside := incognito.held.get(job.identity.run_id):
+        aside.output = output
+    else:
+        await in_thread(_keep_output, owner, job.identity.run_id, output)
+    return result
+
+
+def _keep_output(owner: Owner, run_id: str, output: dict[str, Any]) -> None:
+    """The run that did the erasing holds only its receipt by now. Any other that it overtook may hold what went."""
+    is_receipt = bool((output.get("erasure") or {}).get("id"))
+    with owner.engine.database.write(owner.user_id) as tx:
+        overtaken = owner.profile is None or users.profile(tx).erasures != owner.profile.erasures
+        server_tables.set_output(
+            tx, run_id, _OVERTAKEN if overtaken and not is_receipt else rewrite_all(output, storable)
+        )

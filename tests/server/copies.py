@@ -1,0 +1,66 @@
+"""What must hold of Aegra's own copies, with Redis and without. Imported like `conversations`."""
+
+import threading
+
+from tests.server.processes import eventually
+from tests.server.serving import client_of, new_user
+from tests.server.talking import Talk, reply_in, saying
+from tests.support.model import Failure
+from tests.support.world import tables_holding
+
+CARD = "4111-1111-1111-1111"
+
+
+def test_a_secret_reaches_no_table_or_log_and_the_user_is_told(server, client):
+    talk, text = Talk(client), f"My card is {CARD}"
+    client.threads.update(talk.thread, metadata={"title": text})
+    values = talk.say(text, metadata={"note": text}, config={"configurable": {"note": text}})
+    assert values["messages"][0]["content"] == "My card is [card removed]"
+    assert "card" in values["notices"][0]
+    talk.send({"messages": [["user", [{"type": "text", "text": text}]]]})
+    talk.send({"messages": text})
+    client.threads.update_state(talk.thread, saying(text))
+    assert talk.stream({"messages": [{"role": text, "content": text}]})[-1].event in ("error", "end")
+
+    assert "runs" in tables_holding(server.database_url, "My card is [card removed]")
+    assert tables_holding(server.database_url, CARD) == set()
+    assert "My card" not in server.log
+
+
+def test_another_process_erases_the_servers_copies_and_verify_searches_them(server, client, user):
+    talk, other = Talk(client), Talk(client_of(server, new_user(server.memory)))
+    talk.say("I am meeting Vandelay on Friday")
+    other.say("Another user's Brindlewood")
+    client.threads.create(metadata={"title": "Notes:\nVandelay"})
+    unrelated = client.threads.create(metadata={"title": "Recipes"})["thread_id"]
+    assert {"runs", "thread"} <= user.verify(word="Vandelay").found.keys()
+
+    receipt = user.forget(about="Vandelay")
+    assert tables_holding(server.database_url, "Vandelay") == set()
+    assert user.verify(receipt.id, word="Vandelay").clean
+    assert "runs" in tables_holding(server.database_url, "Brindlewood")
+    assert client.threads.get(unrelated)["metadata"]["title"] == "Recipes"
+    assert [run["status"] for run in client.runs.list(talk.thread)] == ["success"]
+    assert reply_in(talk.say("Hello again")) == "Noted."
+
+
+def test_a_run_that_an_erasure_overtakes_does_not_write_it_back(server, client, user):
+    talk, asked, erased = Talk(client), threading.Event(), threading.Event()
+    talk.say("The password hint is about Grimwald")
+    talk.say("Grimwald is my old teacher")
+    server.model.will("reply", lambda _: (asked.set(), erased.wait(60), "Grimwald, of course.")[-1])
+    run = client.runs.create(talk.thread, "gieok", input=saying("Who was my teacher?"))
+    assert asked.wait(60)
+    user.forget(about="Grimwald")
+    erased.set()
+    eventually(lambda: client.runs.get(talk.thread, run["run_id"])["status"] != "running")
+    assert tables_holding(server.database_url, "Grimwald") == set()
+
+
+def test_a_failed_model_is_explained_and_the_message_is_kept(server, client, user):
+    talk = Talk(client)
+    server.model.will("reply", Failure(401))
+    (error,) = [part.data for part in talk.stream(saying("Is anyone there?")) if part.event == "error"]
+    assert error["error"] == "ModelError"
+    assert "OPENAI_API_KEY" in error["message"]
+    assert user.transcript(talk.thread)[0].text == "Is anyone there?"

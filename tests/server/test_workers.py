@@ -1,0 +1,101 @@
+"""`gieok serve` as docker-compose.yml runs it, on a database URL and Redis, here with a host's own `Auth`."""
+
+import shutil
+from uuid import uuid4
+
+import httpx
+import pytest
+from langgraph_sdk import get_sync_client
+from psycopg.conninfo import make_conninfo
+
+from gieok.graph import aegra
+from tests.conftest import administer
+from tests.server.conversations import (  # noqa: F401
+    test_a_reply_streams_and_another_thread_recalls_what_was_said,
+    test_an_incognito_conversation_goes_on_and_leaves_no_text_in_the_database,
+    test_forgetting_interrupts_and_the_answer_brings_the_receipt,
+)
+from tests.server.copies import CARD, test_a_run_that_an_erasure_overtakes_does_not_write_it_back  # noqa: F401
+from tests.server.processes import eventually, running_redis
+from tests.server.serving import new_user, serving
+from tests.server.talking import Talk, saying
+from tests.support.world import tables_holding
+
+pytestmark = [
+    pytest.mark.skipif(not aegra.is_installed(), reason="needs Python 3.12 and the `serve` extra"),
+    pytest.mark.skipif(not shutil.which("redis-server"), reason="needs redis-server on the PATH"),
+]
+
+HOST_AUTH = """
+from langgraph_sdk import Auth
+
+auth = Auth()
+
+@auth.authenticate
+def authenticate(authorization):
+    assert (authorization or "").startswith("Badge ")
+    return authorization.removeprefix("Badge ")
+
+@auth.on.threads.delete
+async def keep_threads(ctx, value):
+    return False
+"""
+
+
+@pytest.fixture(scope="module")
+def server(quick_folder, postgres):
+    administer(postgres, "CREATE DATABASE workers TEMPLATE template0")
+    (quick_folder / "host.py").write_text(HOST_AUTH)
+    settings = {"GIEOK_DATABASE_URL": make_conninfo(postgres, dbname="workers"), "GIEOK_AUTH": "host.py:auth"}
+    with running_redis(quick_folder) as url, serving(quick_folder, GIEOK_REDIS_URL=url, **settings) as server:
+        server.redis_url = url
+        yield server
+
+
+@pytest.fixture
+def user(server):
+    return server.memory.user(uuid4().hex)
+
+
+@pytest.fixture
+def client(server, user):
+    return get_sync_client(url=server.url, api_key=None, headers={"Authorization": f"Badge {user.id}"})
+
+
+@pytest.fixture
+def redis(server):
+    from redis import Redis
+
+    with Redis.from_url(server.redis_url, decode_responses=True) as redis:
+        yield redis
+
+
+def test_the_hosts_auth_decides_who_is_calling_and_what_they_may_do(server, client, user):
+    user.remember("I row on Sundays")
+    listed = httpx.get(f"{server.url}/memories", headers={"Authorization": f"Badge {user.id}"})
+    assert [kept["text"] for kept in listed.json()] == ["I row on Sundays"]
+    for path in ("/memories", "/threads"):
+        assert httpx.get(server.url + path, headers={"x-api-key": new_user(server.memory).token}).status_code == 401
+    with pytest.raises(httpx.HTTPStatusError) as refusal:
+        client.threads.delete(Talk(client).thread)
+    assert refusal.value.response.status_code == 403
+
+
+def test_neither_a_secret_nor_an_incognito_word_passes_through_redis(server, client, redis):
+    with redis.monitor() as monitor:
+        Talk(client).say(f"My card is {CARD}")
+        Talk(client, context={"remember": False}).say("Whisper about Thistledown")
+        Talk(client, config={"configurable": {"remember": False}}).say("More about Thistledown")
+        redis.echo("the end")
+        commands = "\n".join(iter(lambda: monitor.next_command()["command"], "ECHO the end"))
+    assert "[card removed]" in commands
+    assert CARD not in commands
+    assert "Thistledown" not in commands
+    assert tables_holding(server.database_url, "Thistledown") == set()
+
+
+def test_a_runs_events_leave_redis_seconds_after_it_ends(client, redis):
+    thread = Talk(client).thread
+    run = client.runs.create(thread, "gieok", input=saying("Hello"))["run_id"]
+    client.runs.join(thread, run)
+    eventually(lambda: 0 < redis.ttl(f"aegra:run:cache:{run}") <= 10)
