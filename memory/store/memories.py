@@ -101,6 +101,11 @@ def with_attribute(tx: Transaction, attribute: str, kinds: Collection[Kind], lim
     return select(tx, condition, attribute=attribute, kinds=list(kinds), limit=limit)
 
 
+def with_any_attribute(tx: Transaction, attributes: Collection[str], limit: int) -> list[Kept]:
+    condition = f"attribute = ANY(%(attributes)s) AND {_CURRENT} ORDER BY confirmed_at DESC, id LIMIT %(limit)s"
+    return select(tx, condition, attributes=list(attributes), limit=limit)
+
+
 def twins(tx: Transaction, kept: Sequence[Kept]) -> list[Kept]:
     """The current lasting memories worded just like any of these, oldest first."""
     condition = f"lower(text) = ANY(%(texts)s) AND {_CURRENT} AND NOT passing ORDER BY said_at, id"
@@ -141,10 +146,12 @@ def withdraw(tx: Transaction, kept: Kept) -> None:
 
 
 def reinstate(tx: Transaction, episodes: Collection[str]) -> None:
-    """Undo what these episodes superseded."""
+    """Undo what these episodes superseded, unless its successor has been said elsewhere since."""
     query = """
         UPDATE memories SET status = 'active', superseded_at = NULL, superseded_by = NULL, superseded_in = NULL
-        WHERE user_id = %(user)s AND superseded_in = ANY(%(episodes)s)
+        WHERE user_id = %(user)s AND superseded_in = ANY(%(episodes)s) AND NOT EXISTS (
+            SELECT FROM sources WHERE user_id = %(user)s AND memory = superseded_by AND sources.said_at >= superseded_at
+        )
     """
     tx.run(query, episodes=list(episodes))
 
@@ -163,8 +170,10 @@ def add_source(tx: Transaction, source: Source) -> bool:
         INSERT INTO sources (user_id, {_SOURCE})
         SELECT %(user)s, {", ".join(f"%({field.name})s" for field in fields(Source))}
         WHERE NOT EXISTS (
-            SELECT FROM sources WHERE user_id = %(user)s AND memory = %(memory)s
-            AND (episode = %(episode)s OR (said_at = %(said_at)s AND quote = %(quote)s AND episode IS NULL))
+            SELECT FROM sources WHERE user_id = %(user)s AND memory = %(memory)s AND quote = %(quote)s AND (
+                episode = %(episode)s
+                OR episode IS NULL AND said_at = %(said_at)s AND session IS NOT DISTINCT FROM %(session)s
+            )
         )
     """
     return tx.run(query, **vars(source)) > 0
@@ -173,6 +182,11 @@ def add_source(tx: Transaction, source: Source) -> bool:
 def sources(tx: Transaction, ids: Collection[str]) -> list[Source]:
     query = f"SELECT {_SOURCE} FROM sources WHERE user_id = %(user)s AND memory = ANY(%(ids)s) ORDER BY said_at, number"
     return tx.records(Source, query, ids=list(ids))
+
+
+def has_source_in(tx: Transaction, episode: str) -> bool:
+    query = "SELECT true FROM sources WHERE user_id = %(user)s AND episode = %(episode)s LIMIT 1"
+    return bool(tx.value(query, episode=episode))
 
 
 def drop_sources_in(tx: Transaction, episodes: Collection[str]) -> set[str]:
@@ -192,4 +206,6 @@ def conflicts(tx: Transaction) -> list[tuple[Kept, Kept]]:
     pairs = tx.rows("SELECT newer, older FROM conflicts WHERE user_id = %(user)s ORDER BY newer, older")
     ids = {memory for pair in pairs for memory in pair.values()}
     kept = {memory.id: memory for memory in with_ids(tx, ids)} if ids else {}
-    return [(kept[pair["newer"]], kept[pair["older"]]) for pair in pairs if kept.keys() >= set(pair.values())]
+    both = [(kept[pair["newer"]], kept[pair["older"]]) for pair in pairs if kept.keys() >= set(pair.values())]
+    # Pinning makes a passing memory last, and its rival must not follow it out of their session.
+    return [(newer, older) for newer, older in both if newer.passing == older.passing]
