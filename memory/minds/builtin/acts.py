@@ -83,6 +83,8 @@ def _bar_for_fact(clause: str, reading: Reading) -> float:
     # To miss a change is to go on trusting what is no longer true.
     if WORDS.found("replaced", clause) or (has_changed and attribute and (is_owned or is_hinted)):
         return _LIKELY
+    if is_hinted and WORDS.found("plain_taste", clause):
+        return _LIKELY
     is_general = is_standing(clause) or HINTS.found("like", clause)
     if not is_owned and attribute in (None, "detail"):
         return _VERY_SURE
