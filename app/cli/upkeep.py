@@ -38,6 +38,7 @@ def migrate(home: Home = None) -> None:
     """
     from contextlib import ExitStack
 
+    from gieok.graph import aegra
     from gieok.graph.saver import set_up_tables
     from gieok.memory.opening import open_engine
     from gieok.memory.settings import Settings
@@ -47,6 +48,7 @@ def migrate(home: Home = None) -> None:
         settings = Settings.load(home=home, auto_migrate=True, model="builtin")
         database = open_engine(closing, settings, check_vectors=False).database
         set_up_tables(database, may_migrate=True)
+        aegra.migrate(database)
     say(f"The tables in {database.location} are up to date.")
 
 

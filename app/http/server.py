@@ -14,6 +14,7 @@ from fastapi.responses import RedirectResponse
 from langgraph.pregel import Pregel
 from langgraph_sdk import Auth
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from gieok.api import Memory
 from gieok.graph import aegra
@@ -22,6 +23,7 @@ from gieok.graph.callers import check_auth, identify, load_auth
 from gieok.graph.wiring import build_graph
 from gieok.http.rest import rest_app
 from gieok.page import page_app
+from gieok.page.transfer import MAX_UPLOAD_BYTES
 
 _DRAIN_SECONDS = 5
 
@@ -51,7 +53,8 @@ def server_app(
     everything = {"allow_origins": ["*"], "allow_methods": ["*"], "allow_headers": ["*", "authorization"]}
     app.add_middleware(CORSMiddleware, **everything, expose_headers=["Content-Location", "Location"])
     app.add_route("/ui", lambda _: RedirectResponse("ui/"), include_in_schema=False)
-    app.mount("/ui", page_app(memory, partial(_holder, auth)))
+    # The page takes whole exports for import, and has small limits of its own on everything else.
+    app.mount("/ui", RequestBodyLimitMiddleware(page_app(memory, partial(_holder, auth)), MAX_UPLOAD_BYTES))
     app.mount("/", agents.app)
     return app
 

@@ -1,7 +1,7 @@
 """The graph on Aegra, the open-source Agent Protocol server.
 
 Aegra has no hooks for what it stores, so these modules replace a few of its parts. That is why the `serve` extra pins
-its minor version. It reads its settings when it is imported: call `configure` before importing any of them.
+its minor version. It reads its settings when it is imported: call `configure` before importing any but `tables`.
 """
 
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gieok.memory.errors import SetupError
 from gieok.memory.settings import Settings
+from gieok.memory.store.database import Database
 
 
 def is_installed() -> bool:
@@ -23,6 +24,14 @@ def require() -> None:
             "`gieok serve` needs Python 3.12 or later and the `serve` extra: "
             "in Gieok's folder, run `uv run --python 3.12 --extra serve gieok serve`."
         )
+
+
+def migrate(database: Database) -> None:
+    """Bring the server's tables up to date, where there is a server."""
+    if is_installed():
+        from gieok.graph.aegra.tables import set_up_server_tables
+
+        set_up_server_tables(database, may_migrate=True)
 
 
 def configure(settings: Settings) -> None:

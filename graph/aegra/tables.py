@@ -2,17 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import psycopg
 from aegra_api.core.migrations import get_alembic_config
 from alembic import command
 from alembic.script import ScriptDirectory
-from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from gieok.graph.asynchrony import in_thread
 from gieok.memory.errors import SetupError
-from gieok.memory.store import server_tables
+from gieok.memory.store import server_connection, server_tables
 from gieok.memory.store.database import Database
 from gieok.memory.store.migrate import SCHEMA
 
@@ -31,30 +28,18 @@ def set_up_server_tables(database: Database, *, may_migrate: bool) -> None:
         raise SetupError("The server's tables were made by a newer Aegra and were left untouched: upgrade Gieok.")
     if not may_migrate:
         raise SetupError("The server's tables are missing or out of date: run `gieok migrate` with the `serve` extra.")
-    options = {name: str(value) for name, value in conninfo_to_dict(_conninfo(database)).items()}
-    options["options"] = f"{options.get('options', '')} -c search_path={SCHEMA}"
-    config.attributes["sqlalchemy.url"] = URL.create(_DRIVER, query=options)
+    config.attributes["sqlalchemy.url"] = URL.create(_DRIVER, query=server_connection.options_in_schema(database))
     # Alembic starts an event loop, and on the main thread it would also take over logging.
     with database.migrating(), ThreadPoolExecutor(1) as aside:
         aside.submit(command.upgrade, config, "head").result()
 
 
 def server_engine(database: Database) -> AsyncEngine:
-    async def connect() -> psycopg.AsyncConnection:
-        # Asking for the embedded server's address also starts it again, if it has died.
-        conninfo = await in_thread(_conninfo, database)
-        return await psycopg.AsyncConnection.connect(conninfo, client_encoding="utf8", connect_timeout=10)
-
     return create_async_engine(
         f"{_DRIVER}://",
-        async_creator=connect,
+        async_creator=lambda: server_connection.connect(database),
         pool_size=database.pool.max_size,
         pool_pre_ping=True,
         hide_parameters=True,
         execution_options={"schema_translate_map": {None: SCHEMA}},
     )
-
-
-def _conninfo(database: Database) -> str:
-    conninfo = database.pool.conninfo
-    return conninfo() if callable(conninfo) else conninfo

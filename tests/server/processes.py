@@ -26,12 +26,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def eventually(check, seconds=30):
+def eventually(check, seconds=30, every=0.05):
     deadline = time.monotonic() + seconds
     while not (result := check()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"Not so after {seconds} s")
-        time.sleep(0.05)
+        time.sleep(every)
     return result
 
 

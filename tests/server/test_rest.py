@@ -1,0 +1,141 @@
+"""The REST routes, in this process."""
+
+import json
+import re
+
+import pytest
+
+from tests.server.serving import new_user
+from tests.support.world import tables_holding, texts
+
+pytest.importorskip("fastapi_offline", reason="needs the `serve` extra")
+
+from fastapi.testclient import TestClient
+from langgraph_sdk import Auth
+
+from gieok import SetupError, Turn
+from gieok.graph.callers import load_auth
+from gieok.http.rest import rest_app
+
+
+@pytest.fixture
+def app(memory):
+    return rest_app(memory)
+
+
+@pytest.fixture
+def user(memory):
+    return new_user(memory)
+
+
+@pytest.fixture
+def http(app, user):
+    return TestClient(app, headers={"Authorization": f"Bearer {user.token}"})
+
+
+def test_a_memory_is_kept_found_explained_corrected_and_exported(http):
+    made = http.post("/memories", json={"text": "나는 부산에 살아"})
+    assert made.status_code == 201
+    id = made.json()["id"]
+    assert http.post("/memories/search", json={"text": "부산"}).json()["hits"][0]["id"] == id
+
+    new = http.patch(f"/memories/{id}", json={"text": "나는 대전에 살아"}).json()
+    assert http.get(f"/memories/{id}/why").json()["replaced_by"]["id"] == new["id"]
+    assert [kept["text"] for kept in http.get("/memories").json()] == ["나는 대전에 살아"]
+    assert len(http.get("/memories", params={"history": True}).json()) == 2
+    assert "나는 대전에 살아" in [json.loads(line).get("text") for line in http.get("/export").text.splitlines()]
+    assert "나는 대전에 살아" in http.get("/export", params={"format": "markdown"}).text
+
+
+def test_only_what_a_preview_showed_is_erased(http, user, database_url):
+    user.remember("I worked at Initrode")
+    what = {"about": "Initrode"}
+    stale = http.post("/forget/preview", json=what).json()
+    assert {item["text"] for item in stale["items"]} == {"I worked at Initrode"}
+    assert http.post("/forget", json=what).status_code == 422
+    user.record("s", [Turn("user", "Initrode called again")])
+    assert http.post("/forget", json={**what, "confirm": stale["confirm"]}).status_code == 409
+    assert user.memories()
+
+    confirm = http.post("/forget/preview", json=what).json()["confirm"]
+    receipt = http.post("/forget", json={**what, "confirm": confirm}).json()
+    assert [entry["id"] for entry in http.get("/erasures").json()] == [receipt["id"]]
+    assert tables_holding(database_url, "Initrode") == set()
+
+
+def test_a_second_user_reaches_nothing_by_any_route(http, memory):
+    mina = memory.user("mina")
+    mina.remember("A passing thought")
+    mina.forget(everything=True)
+    kept = mina.remember("My hideout is in Lindenmoor")
+    assert http.get("/memories").json() == http.get("/erasures").json() == []
+    assert http.post("/memories/search", json={"text": "hideout"}).json()["hits"] == []
+    assert "Lindenmoor" not in http.get("/export").text
+    assert http.get(f"/memories/{kept.id}/why").status_code == 404
+    assert http.patch(f"/memories/{kept.id}", json={"text": "Gone"}).status_code == 404
+    assert http.post("/forget/preview", json={"id": kept.id}).status_code == 404
+    assert http.post("/memories", json={"text": "Planted", "user_id": "mina"}).status_code == 422
+    assert http.get("/memories", params={"user_id": "mina"}).status_code == 422
+    confirm = http.post("/forget/preview", json={"everything": True}).json()["confirm"]
+    assert http.post("/forget", json={"everything": True, "confirm": confirm}).status_code == 200
+    assert texts(mina.memories()) == ["My hideout is in Lindenmoor"]
+
+
+def test_every_route_but_health_needs_a_token(app):
+    anyone = TestClient(app)
+    statuses = {
+        (method, path): anyone.request(method, path.format(id="x")).status_code
+        for path, methods in app.openapi()["paths"].items()
+        for method in methods
+    }
+    assert statuses.pop(("get", "/health")) == 200
+    assert list(statuses.values()) == [401] * 9
+
+
+def test_the_openapi_page_loads_nothing_from_another_host(app):
+    anyone = TestClient(app)
+    assets = re.findall(r'(?:src|href)="([^"]+)"', anyone.get("/docs").text)
+    assert len(assets) == 3
+    assert all(asset.startswith("/docs/") and anyone.get(asset).status_code == 200 for asset in assets)
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/memories", {"text": " "}),
+        ("/memories", {"text": "private", "kind": "private"}),
+        ("/memories/search", {"text": "private", "since": "private"}),
+        ("/forget/preview", {}),
+    ],
+)
+def test_bad_input_gets_one_line_that_does_not_repeat_it(http, path, body):
+    response = http.post(path, json=body)
+    assert response.status_code == 422
+    assert isinstance(response.json()["detail"], str)
+    assert "private" not in response.text
+
+
+def test_a_database_that_is_down_gives_503(http, memory):
+    memory.close()
+    assert http.get("/health").status_code == http.get("/memories").status_code == 503
+
+
+def test_an_auth_that_would_let_anyone_in_is_refused(memory, tmp_path):
+    with pytest.raises(SetupError, match="never serves without"):
+        rest_app(memory, Auth())
+    (tmp_path / "host.py").write_text("auth = None")
+    for path in ("host.py:auth", "missing.py:auth", "no_such_module:auth", "host.py"):
+        with pytest.raises(SetupError, match="GIEOK_AUTH"):
+            load_auth(path)
+
+
+def test_a_hosts_handler_may_call_someone_unauthenticated(memory):
+    auth = Auth()
+
+    @auth.authenticate
+    async def authenticate(headers):
+        return {"identity": "guest", "is_authenticated": headers.get(b"x-badge") == b"ok"}
+
+    anyone = TestClient(rest_app(memory, auth))
+    assert anyone.get("/memories").status_code == 401
+    assert anyone.get("/memories", headers={"X-Badge": "ok"}).status_code == 200
