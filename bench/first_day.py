@@ -1,12 +1,11 @@
-"""Histories of a few turns, in which statistics say nothing yet."""
+"""Histories of a few turns, in which statistics say nothing yet, and the same turns among many."""
 
 import random
 import tomllib
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bench.histories import Asked, History
+from bench.histories import Asked, History, read_histories
 from gieok import Turn
 
 _NOW = datetime(2026, 3, 10, tzinfo=UTC)
@@ -36,10 +35,19 @@ def first_days() -> list[History]:
     return histories
 
 
-def with_unrelated_questions(history: History) -> History:
-    """A long history, asked the general questions too."""
-    unrelated = [Asked(text, frozenset(), place % 2 == 1) for place, text in enumerate(_cases()["unrelated"])]
-    return replace(history, questions=[*history.questions, *unrelated])
+def buried(data: Path) -> list[History]:
+    """The same things, told in the midst of long histories that are about something else."""
+    cases, histories = _cases(), []
+    for name, language in (("locomo", 0), ("longmemeval", 0), ("korean", 1)):
+        for half, history in enumerate((read_histories(data, name) * 2)[:2]):
+            sessions = dict(history.sessions)
+            questions = [Asked(text, frozenset(), half == 1) for text in cases["unrelated"][half::2]]
+            for number, thing in enumerate(cases["things"][half::2]):
+                ref = f"thing-{number}"
+                sessions[ref] = [Turn("user", thing["told"][language], history.turns[0].at, ref=ref)]
+                questions += [Asked(text, frozenset({ref}), half == 1) for text in thing["asked"]]
+            histories.append(History(f"buried-{name}-{half}", history.now, sessions, questions))
+    return histories
 
 
 def _cases() -> dict[str, list]:

@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp, softmax
 
 from bench.embedding_cache import CachedEncoder
-from bench.first_day import first_days, with_unrelated_questions
+from bench.first_day import buried, first_days
 from bench.histories import FILES, Asked, History, Store, empty_store, read_histories, report
 from gieok.memory.search import weights
 from gieok.memory.search.question import read_question
@@ -26,15 +26,15 @@ from gieok.memory.store import details
 from gieok.memory.store.passages import Form
 
 # How much each set counts, whatever its number of questions.
-_RANKING_SHARES = {"locomo": 0.5, "longmemeval": 0.2, "korean": 0.2, "first_day": 0.1}
-_SILENCE_SHARES = {"locomo": 0.2, "longmemeval": 0.05, "korean": 0.35, "first_day": 0.4}
-_MISS_OVER_STRAY = 3
-_RANKING_DECAY = 0.0005
-_SILENCE_DECAY = 0.0002
-_AGAINST = {"bare_question", "closeness_in_a_crowd", "closeness_of_background", "bar"}
+_RANKING_SHARES = {"locomo": 0.6, "longmemeval": 0.15, "korean": 0.2, "first_day": 0.02, "buried": 0.03}
+_SILENCE_SHARES = {"locomo": 0.1, "longmemeval": 0.05, "korean": 0.4, "first_day": 0.25, "buried": 0.2}
+_MISS_OVER_STRAY = 2
+_RANKING_DECAY = 0.002
+_SILENCE_DECAY = 0.0001
+_AGAINST = {"bare_question", "closeness_when_guessing", "closeness_of_runners_up", "closeness_of_background", "bar"}
 # The sets nearly always ask for the user's own words; people also ask for what the assistant or a tool said.
 _CEILINGS = {"first_hand": 1.5}
-_SHARPNESS = 8  # of the soft maximum over passages
+_SHARPNESS = 30  # of the soft maximum over passages
 
 Loss = tuple[float, np.ndarray]
 
@@ -48,11 +48,17 @@ class Example:
 
 
 def run(data: Path) -> dict[str, float]:
-    sources = {name: read_histories(data, name) for name in FILES} | {"first_day": first_days()}
-    sources["korean"] = [with_unrelated_questions(history) for history in sources["korean"]]
+    sources = {name: read_histories(data, name) for name in FILES} | {"first_day": first_days(), "buried": buried(data)}
     with empty_store(CachedEncoder) as store:
         examples = [each for name in sources for history in sources[name] for each in _examples(store, name, history)]
-    return _fit_ranking([each for each in examples if each.answers.any()]) | _fit_silence(examples)
+    ranking = _fit_ranking([each for each in examples if each.answers.any()])
+    # Silence loses nothing where ranking would not have found the answer anyway.
+    return ranking | _fit_silence([each for each in examples if not each.answers.any() or _found(each, ranking)])
+
+
+def _found(example: Example, ranking: dict[str, float]) -> bool:
+    scores = sum(weight * example.signals[name] for name, weight in ranking.items())
+    return bool(example.answers[np.argsort(-scores)[:10]].any())
 
 
 def _examples(store: Store, source: str, history: History) -> Iterator[Example]:
@@ -116,12 +122,16 @@ def _fit_silence(examples: list[Example]) -> dict[str, float]:
 
 
 def _minimise(names: list[str], terms: list[Callable[[np.ndarray], Loss]], decay: float) -> dict[str, float]:
+    """Each weight is drawn towards 1 or -1, so that a small set cannot switch a signal off."""
+    even = np.array([-1.0 if name in _AGAINST else 1.0 for name in names])
+
     def total(vector: np.ndarray) -> Loss:
         losses, gradients = zip(*(term(vector) for term in terms), strict=True)
-        return sum(losses) + decay * vector @ vector, sum(gradients) + 2 * decay * vector
+        drift = vector - even
+        return sum(losses) + decay * drift @ drift, sum(gradients) + 2 * decay * drift
 
     bounds = [(None, 0) if name in _AGAINST else (0, _CEILINGS.get(name)) for name in names]
-    found = minimize(total, np.ones(len(names)), jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-7})
+    found = minimize(total, even, jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-7})
     return dict(zip(names, found.x.round(2).tolist(), strict=True))
 
 

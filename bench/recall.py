@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import mean
 
 from bench.embedding_cache import CachedEncoder
-from bench.first_day import first_days
+from bench.first_day import buried, first_days
 from bench.histories import History, Store, empty_store, read_histories, report
 
 _EVERY = 5  # of KorQuAD's 5,774 questions
@@ -18,6 +18,7 @@ def run(data: Path) -> dict[str, float]:
             **score(store, "longmemeval", read_histories(data, "longmemeval"), k=10),
             **score(store, "korean", read_histories(data, "korean"), k=5),
             **score(store, "first_day", first_days(), k=3),
+            **score(store, "buried", buried(data), k=10),
             "korquad_recall@5": korquad(store, data),
         }
 

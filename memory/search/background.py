@@ -27,6 +27,10 @@ class Space:
         plain: Vector = centred - (centred @ self.noise) * self.noise
         return plain
 
+    def share_of_noise(self, vector: Vector) -> float:
+        centred = vector - self.centre
+        return abs(float(centred @ self.noise)) / max(float(np.linalg.norm(centred)), 1e-6)
+
     def cosines(self, query: Vector, to_query: Vector, to_centre: Vector, to_noise: Vector) -> Floats:
         """From each vector's inner products with the query, the centre and the noise, which Postgres can compute."""
         square, offset = float(self.centre @ self.centre), float(self.centre @ self.noise)

@@ -47,6 +47,7 @@ class Pool:
     similarity: Floats  # the cosine, NaN without a vector
     closeness: Floats  # the same, less what unrelated vectors share
     background_closeness: float  # what the closest of the unrelated sentences reach
+    guessing: float  # how much of the question's vector is noise, from 0 to 1
     mean_length: float
     size: int  # how many passages the user has
 
@@ -71,6 +72,7 @@ def gather(tx: Transaction, question: Question, vector: Vector, background: Back
         similarity=passages["to_query"].astype(float),
         closeness=space.cosines(vector, passages["to_query"], passages["to_centre"], passages["to_noise"]),
         background_closeness=float(np.sort(by_chance)[-3:].mean()),
+        guessing=space.share_of_noise(vector),
         mean_length=statistics.mean_length,
         size=statistics.passages,
     )

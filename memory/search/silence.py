@@ -1,7 +1,5 @@
 """Whether anything in a pool has enough in common with the question to be shown, and which passages do."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,10 +10,13 @@ from gieok.memory.search.ranking import Ranking
 from gieok.memory.search.weights import weights
 from gieok.memory.store.passages import Form
 
-_CROWDED = 1000  # passages, beyond which chance matches get no closer
+_CROWD = 20  # passages, among which some are close by chance
+_RUNNERS_UP = slice(-10, -3)
 _TELLING_WEIGHT = 10  # about two rare words
 _MOST_WORDS = 0.6
 _COMPARABLE = 0.5  # of the best closeness
+_FAINT = 0.15
+_SAME_QUESTION = 0.85
 
 
 def relevant(pool: Pool, question: Question, ranking: Ranking) -> NDArray[np.bool_]:
@@ -27,9 +28,10 @@ def relevant(pool: Pool, question: Question, ranking: Ranking) -> NDArray[np.boo
     telling = pool.passages["form"] != Form.QUESTION_TO_MEMORY
     if not (reason & telling).any():
         return np.zeros_like(reason)
-    close = signs["closeness"] >= max(_COMPARABLE * signs["closeness"][telling].max(), 1e-6)
+    close = signs["closeness"] >= max(_COMPARABLE * signs["closeness"][telling].max(), _FAINT)
     worded = pool.counts.any(axis=1)
     related: NDArray[np.bool_] = close | worded | (ranking.neighbours >= 0) | ranking.in_period | pool.named
+    related &= telling | (signs["closeness"] < _SAME_QUESTION)
     return related
 
 
@@ -42,7 +44,10 @@ def evidence(pool: Pool, question: Question) -> dict[str, Floats]:
         "share_of_words": matched / max(pool.sought.weights.sum() + pool.sought.absent_weight, 1e-9),
         "weight_of_words": (matched / _TELLING_WEIGHT).clip(max=1),
         "closeness": closeness,
-        "closeness_in_a_crowd": closeness * min(math.log(pool.size, _CROWDED), 1),
+        # Where the encoder only guesses, being close says little, and so does being far.
+        "closeness_when_guessing": closeness * pool.guessing,
+        "guessing": each * pool.guessing,
+        "closeness_of_runners_up": each * (np.sort(closeness)[_RUNNERS_UP].mean() if len(each) > _CROWD else 0),
         "closeness_of_background": each * pool.background_closeness,
         "personal": each * question.personal,
         "names_a_speaker": each * pool.named.any(),
