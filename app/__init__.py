@@ -1,11 +1,18 @@
 """Gieok: a LangGraph agent whose long-term memory its owner can read, correct and erase."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from gieok.api import Memory as Memory
     from gieok.graph.checkpointer import ScrubbingCheckpointer as ScrubbingCheckpointer
+    from gieok.graph.host_threads import ascrub_thread as ascrub_thread
+    from gieok.graph.host_threads import scrub_thread as scrub_thread
+    from gieok.graph.middleware import MemoryMiddleware as MemoryMiddleware
+    from gieok.graph.retriever import MemoryRetriever as MemoryRetriever
+    from gieok.graph.tools import memory_tools as memory_tools
+    from gieok.graph.vector_store import memory_vector_store as memory_vector_store
     from gieok.graph.wiring import build_graph as build_graph
     from gieok.memory.errors import GieokError as GieokError
     from gieok.memory.errors import InputError as InputError
@@ -24,6 +31,12 @@ _MODULES = {
     "Turn": "memory.records",
     "build_graph": "graph.wiring",
     "ScrubbingCheckpointer": "graph.checkpointer",
+    "scrub_thread": "graph.host_threads",
+    "ascrub_thread": "graph.host_threads",
+    "MemoryMiddleware": "graph.middleware",
+    "memory_tools": "graph.tools",
+    "MemoryRetriever": "graph.retriever",
+    "memory_vector_store": "graph.vector_store",
     "GieokError": "memory.errors",
     "InputError": "memory.errors",
     "ModelError": "memory.errors",
@@ -33,12 +46,17 @@ _MODULES = {
     "StoreError": "memory.errors",
 }
 
+# The package that each of these needs, and that Gieok itself does without.
+_NEEDS = {"MemoryMiddleware": "langchain", "memory_vector_store": "langchain_postgres"}
+
 if not TYPE_CHECKING:
-    __all__ = list(_MODULES)
+    __all__ = [name for name in _MODULES if name not in _NEEDS]
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'gieok' has no attribute {name!r}")
+        if name in _NEEDS and find_spec(_NEEDS[name]) is None:
+            raise ImportError(f"{name} needs another package: pip install {_NEEDS[name].replace('_', '-')}")
         return getattr(import_module(f"gieok.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:

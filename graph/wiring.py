@@ -5,17 +5,19 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage
+from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.prebuilt import ToolNode
 from langgraph.runtime import get_runtime
 
 from gieok.graph.asynchrony import in_thread
+from gieok.graph.calling import as_tools, tool_node
 from gieok.graph.guard import GuardedCheckpointer
+from gieok.graph.knowledge import TIMEOUT_SECONDS, OtherStores
 from gieok.graph.tools import reading_tools
 from gieok.memory.engine import Handle
 from gieok.nodes.consolidate import consolidate
@@ -47,18 +49,21 @@ def build_graph(
     *,
     system_prompt: str = "",
     tools: Sequence[BaseTool | Callable[..., Any]] = (),
+    knowledge: Sequence[RetrieverLike] = (),
+    knowledge_timeout: float = TIMEOUT_SECONDS,
     checkpointer: BaseCheckpointSaver[Any] | Literal[False] | None = None,
     find_user: FindUser = user_in_context,
 ) -> Graph:
     """The agent. Its checkpoints go to the memory's own database, unless `checkpointer` is another or False.
 
-    `find_user(config, context)` says whose memory a run uses.
+    `find_user(config, context)` says whose memory a run uses. Each turn also searches the retrievers in `knowledge`.
     """
     agent = Agent(
         engine=memory._engine,
         find_user=find_user,
         system_prompt=system_prompt,
-        tools=tuple(tools),
+        tools=as_tools(tools),
+        knowledge=OtherStores(knowledge, memory._engine.settings, knowledge_timeout),
         foreign_checkpoints=bool(checkpointer),
     )
     guarded = None if checkpointer is False else GuardedCheckpointer(agent, checkpointer)
@@ -89,7 +94,7 @@ def _wire(agent: Agent) -> StateGraph[State, Any, Any, Any]:
         erase,
     ):
         builder.add_node(node.__name__, _bound(node, agent))
-    builder.add_node("tools", ToolNode([*readers, *agent.tools], handle_tool_errors=_tool_error))
+    builder.add_node("tools", tool_node(agent.engine, readers, agent.tools))
 
     builder.add_edge(START, "receive")
     for node_name, routes in _ROUTES.items():
@@ -127,7 +132,3 @@ def _after_reply(state: State) -> str:
 
 def _after_turn(state: State) -> str:
     return "consolidate" if state["turn"]["ending"] else END
-
-
-def _tool_error(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"

@@ -35,6 +35,10 @@ def without_forgetting(turns: Sequence[Turn]) -> list[Turn]:
     return [turn for index, turn in enumerate(turns) if index not in replies and index + 1 not in replies]
 
 
+def asks_about_forgetting(reply: str) -> bool:
+    return _says(Turn("assistant", reply), _QUESTIONS)
+
+
 def mark_aside(tx: Transaction, session: str, refs: Sequence[str]) -> None:
     """Tells incognito messages from erased ones, until the next erasure."""
     episodes.bury(tx, _aside(tx, session), refs)

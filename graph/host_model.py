@@ -1,0 +1,89 @@
+"""A host's chat model, behind the gateway."""
+
+import json
+import threading
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, Self
+from uuid import uuid4
+
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
+from langchain_core.runnables import Runnable
+from pydantic import Field
+
+from gieok.graph.asynchrony import in_thread
+from gieok.memory.engine import Engine
+from gieok.memory.privacy.gateway.chat import ChatGateway
+from gieok.memory.privacy.gateway.destination import Destination
+from gieok.memory.privacy.gateway.restoring import RestoringChatModel
+
+_MODELS_KEPT = 256
+
+
+class HostModels:
+    """An agent shows its model only when it calls it, and may choose another each time. The state holds a ticket."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._known: dict[int, tuple[str, Engine]] = {}  # the gateway holds the model, so its id is not used again
+        self._lock = threading.Lock()
+
+    def admit(self, model: BaseChatModel) -> tuple[str, Engine]:
+        with self._lock:
+            known = self._known.pop(id(model), None) or (str(uuid4()), self._engine.with_chat(self._gateway(model)))
+            self._known[id(model)] = known
+            if len(self._known) > _MODELS_KEPT:
+                del self._known[next(iter(self._known))]
+            return known
+
+    def engine_for(self, ticket: str | None) -> Engine:
+        """After a restart the model is unknown, and what it wrote is treated as a local one's: it may be local-only."""
+        with self._lock:
+            engine = next((engine for known, engine in self._known.values() if known == ticket), None)
+        return engine or self._engine.with_chat(None)
+
+    def _gateway(self, model: BaseChatModel) -> ChatGateway:
+        settings = self._engine.settings
+        if isinstance(getattr(model, "__dict__", {}).get("bound", model), BaseChatModel):
+            return ChatGateway.to(model, settings)
+        # A model with fallbacks, or a configurable one, shows its first choice's address and may call any other.
+        kind = type(model).__name__
+        return ChatGateway(Destination(kind, kind, kind.lower() in settings.allowed_hosts), lambda: model, settings)
+
+
+class HostModel(RestoringChatModel):
+    """It passes for the model inside, from whose name and profile an agent chooses how to get structured output."""
+
+    model_name: str = ""
+    unescaped: dict[str, str] | None = Field(default=None, exclude=True, repr=False)
+
+    @classmethod
+    def around(cls, model: BaseChatModel, destination: Destination, key: dict[str, str]) -> Self:
+        profile = getattr(model, "profile", None)
+        return cls(inner=model, destination=destination, key=key, model_name=destination.model, profile=profile)
+
+    def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[LanguageModelInput, AIMessage]:
+        if "response_format" not in options:
+            return super().bind_tools(tools, **options)
+        # The reply's text will be JSON, which a quote or line break in a restored value must not break.
+        escaped = {name: json.dumps(value, ensure_ascii=False)[1:-1] for name, value in self.key.items()}
+        in_json = self.model_copy(update={"key": escaped, "unescaped": self.key})
+        return RestoringChatModel.bind_tools(in_json, tools, **options)
+
+    def _restored(self, reply: AIMessage) -> AIMessage:
+        plain = self.model_copy(update={"key": self.unescaped}) if self.unescaped and reply.tool_calls else self
+        return RestoringChatModel._restored(plain, reply)
+
+    # LangChain's own async methods would wait for the model in asyncio's few default threads.
+    async def _agenerate(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
+    ) -> ChatResult:
+        return await in_thread(self._generate, messages, stop, **options)
+
+    async def _astream(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        chunks = self._stream(messages, stop, **options)
+        while (chunk := await in_thread(lambda: next(chunks, None))) is not None:
+            yield chunk
