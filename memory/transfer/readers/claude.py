@@ -4,7 +4,6 @@ from gieok.memory.records import Role, Turn
 from gieok.memory.transfer.readers.entries import (
     NO_ID,
     NO_TEXT,
-    NOT_CHAT,
     OTHER_BRANCH,
     Conversation,
     Json,
@@ -65,9 +64,9 @@ def _seen_branch(entry: Json, messages: dict[str, Json]) -> list[str]:
 
 
 def _turn(ref: str, message: Json) -> Turn | Skipped:
-    role = _ROLES.get(as_text(message.get("sender")))
+    role = _ROLES.get(as_text(message.get("sender")).strip().lower())
     if role is None:
-        return Skipped(NOT_CHAT)
+        return Skipped("messages from an unknown sender")
     blocks = map(as_object, as_list(message.get("content")))
     texts = [text for block in blocks if block.get("type") == "text" and (text := as_text(block.get("text")))]
     text = "\n\n".join(texts) or as_text(message.get("text"))

@@ -18,6 +18,7 @@ _READERS = (chatgpt, claude, mem0)
 _NESTED = {key for reader in _READERS for key in reader.NESTED}
 _DEEPEST_WRAPPER = 8
 _BLOCK = 2**17
+_THROUGH_LAST_KEY = re.compile(rb'.*\w"(?=:)', re.DOTALL)
 _OPENING, _CLOSING = ("start_map", "start_array"), ("end_map", "end_array")
 # The C back end corrupts the text after half an emoji, which chat exports do hold, and crashes on a very long number.
 _PARSER = ijson.get_backend("python")
@@ -51,7 +52,7 @@ class JsonEntries:
             if self._bytes - self._bytes_at_entry > MAX_ENTRY_BYTES:
                 raise InputError(f"Entry {self._entries + 1:,} is over the limit of 100 MB: take it out of the file.")
             # The parser lets go of what it has read only when a block ends between two tokens, as after a key.
-            cut = text.rfind(b'":') + 1
+            cut = key.end() if (key := _THROUGH_LAST_KEY.match(text)) else 0
             yield from filter(None, (text[:cut], text[cut:]))
         self._at_end = True
 
