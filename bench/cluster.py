@@ -27,7 +27,20 @@ _LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 # A worker that replaces a killed one is forked with its libraries imported, which saves most of its start.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["bench.cluster", "gieok.http.server", "langchain_openai", "presidio_analyzer"])
+_FORKS.set_forkserver_preload(
+    [
+        "bench.cluster",
+        "bench.histories",
+        "gieok.http.server",
+        "langchain_openai",
+        "presidio_analyzer",
+        "ctranslate2",
+        "sqlalchemy.ext.asyncio",
+        "alembic.command",
+        "redis.asyncio",
+        "opentelemetry.sdk.trace",
+    ]
+)
 
 
 def sentence(user: int, turn: int) -> str:

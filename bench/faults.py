@@ -9,6 +9,7 @@ It needs the `serve` extra and redis-server, and reads no data.
 import os
 import random
 import signal
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -74,6 +75,7 @@ def run(data: Path) -> dict[str, float]:
             cluster.wait_until_healthy()
             recoveries.append(perf_counter() - struck_at)
             sessions += batch
+            print(f"round {number + 1}: back in {recoveries[-1]:.0f} s, {dict(outcomes)}", file=sys.stderr)
         return {
             "rounds": _ROUNDS,
             "acknowledged_messages": len(sessions),

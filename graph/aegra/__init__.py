@@ -36,6 +36,9 @@ def migrate(database: Database) -> None:
 
 def configure(settings: Settings) -> None:
     require()
+    from gieok.graph.aegra.logs import set_up_logging
+
+    set_up_logging()
     redis_url = settings.redis_url.get_secret_value() if settings.redis_url else None
     os.environ.update(
         # Or it would take the `langgraph.json` of whatever folder it is started in.

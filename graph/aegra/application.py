@@ -20,7 +20,6 @@ from redis import Redis, RedisError
 
 from gieok.graph.aegra import incognito, runs, streams
 from gieok.graph.aegra.gate import Gate
-from gieok.graph.aegra.logs import set_up_logging
 from gieok.graph.aegra.tables import server_engine, set_up_server_tables
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.auth import authenticated_user
@@ -53,7 +52,6 @@ class _GivenGraphs(langgraph_service.LangGraphService):
 class AgentServer:
     def __init__(self, engine: Engine, graphs: Graphs, auth: Auth) -> None:
         self._engine = engine
-        set_up_logging()
         _check_redis()
         set_up_server_tables(engine.database, may_migrate=engine.settings.auto_migrate)
         _put_in_our_parts(engine, graphs, auth)

@@ -9,13 +9,15 @@ from structlog.typing import EventDict
 
 from gieok.memory.errors import GieokError
 
+_FRAMES = 8
+
 
 class _Discreet(logging.Formatter):
     def formatException(self, ei: Any) -> str:  # noqa: N802
         _, error, frames = ei
         if isinstance(error, GieokError):
             return str(error)
-        return "".join([*traceback.format_tb(frames), type(error).__name__])
+        return "".join([*traceback.format_tb(frames, limit=-_FRAMES), type(error).__name__])
 
 
 def set_up_logging() -> None:
