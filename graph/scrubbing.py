@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections import deque
 from collections.abc import Callable
 from copy import copy
 from typing import Any
@@ -27,7 +28,7 @@ def rewrite_all(value: Any, rewrite: Rewrite, replace: Replace = lambda value: v
             return value
         case dict():
             return {**value, **changes} if (changes := _changes(value, rewrite, replace)) else value
-        case list() | tuple() | set() | frozenset():
+        case list() | tuple() | set() | frozenset() | deque():
             items = [rewrite_all(item, rewrite, replace) for item in value]
             same = all(new is old for new, old in zip(items, value, strict=True))
             return value if same else getattr(value, "_make", type(value))(items)
