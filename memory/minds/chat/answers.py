@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from langchain_core.messages import AIMessage
 from langchain_core.utils.function_calling import convert_to_openai_function
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from gieok.memory.errors import ModelError
 
@@ -25,6 +25,11 @@ def _without_defaults(schema: dict[str, Any]) -> None:
 
 class Answer(BaseModel):
     model_config = ConfigDict(json_schema_extra=_without_defaults)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
 
 
 class Candidate(Answer):
@@ -85,21 +90,27 @@ def prose_of(reply: AIMessage) -> str:
 
 
 def read(reply: AIMessage, shape: type[Shape]) -> Shape:
-    """The last fitting object, since prose tends to repeat the format before it answers."""
-    for found in reversed([*_objects(prose_of(reply)), *(call["args"] for call in reply.tool_calls)]):
-        with suppress(ValidationError):
-            return shape.model_validate(found)
+    """Only the last attempt counts, since prose tends to repeat the format, with an empty list, before it answers."""
+    [key] = shape.model_fields
+    attempts = [*_attempts(prose_of(reply), key), *(call["args"] for call in reply.tool_calls)]
+    with suppress(ValidationError):
+        return shape.model_validate(attempts[-1] if attempts else None)
     raise ModelError("The model refused, or did not answer in the JSON asked for: if this lasts, choose another.")
 
 
-def _objects(text: str) -> Iterator[Any]:
+def _attempts(text: str, key: str) -> Iterator[Any]:
+    """Each object that has the key, with None for one that is broken."""
     decoder, position = json.JSONDecoder(strict=False), 0
     while start := _OBJECT_START.search(text, position):
         try:
             found, position = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             position = max(error.pos, start.end())
+            if f'"{key}"' in text[start.start() : position]:
+                yield None
         except RecursionError:
+            yield None
             return
         else:
-            yield found
+            if key in found:
+                yield found

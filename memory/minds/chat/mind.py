@@ -58,7 +58,7 @@ class ChatMind:
         pairs = [(index, old) for index, comparison in enumerate(comparisons) for old in _similar(comparison)]
         if not pairs:
             return []
-        texts = [(comparisons[index].proposal.text, old.text) for index, old in pairs]
+        texts = [(_with_scope(comparisons[index].proposal), _with_scope(old)) for index, old in pairs]
         masking = mask(self.owner, [text for pair in texts for text in pair])
         data = [
             {"pair": number, "new": masking(new), "old": masking(old)} for number, (new, old) in enumerate(texts, 1)
@@ -130,6 +130,10 @@ def _similar(comparison: Comparison) -> list[Kept]:
         near for near in comparison.neighbours if near.similarity >= _SIMILAR or words & set(terms(near.kept.text))
     ]
     return list(dict.fromkeys(near.kept for near in (*same_attribute, *alike)))[:_PAIRS_PER_PROPOSAL]
+
+
+def _with_scope(memory: Proposal | Kept) -> str:
+    return f"{memory.text} (applies to: {memory.scope})" if memory.scope else memory.text
 
 
 def _shortened(text: str, length: int) -> str:

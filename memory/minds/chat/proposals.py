@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from gieok.memory.language.cues import is_question
+from gieok.memory.language.cues import is_question, is_sensitive
 from gieok.memory.language.korean import has_hangul
+from gieok.memory.language.terms import terms
 from gieok.memory.minds.chat.answers import Candidate
 from gieok.memory.minds.protocol import Proposal
 from gieok.memory.privacy.masking import Masking
@@ -36,12 +37,9 @@ def proposal_from(candidate: Candidate, text: str, span: tuple[int, int], key: M
     if candidate.kind != "rule" and is_question(text[start : end + 1]):
         return None
     wording = restore(candidate.text, key).strip()
-    drifted = has_hangul(wording) != has_hangul(quote) or (
-        _PLACEHOLDER.search(wording) and not _PLACEHOLDER.search(quote)
-    )
     return Proposal(
         kind=candidate.kind,
-        text=quote if drifted or not 0 < len(wording) <= _LONGEST_TEXT else wording,
+        text=wording if _is_faithful(candidate, wording, quote) else quote,
         start=start,
         end=end,
         origin="inferred" if candidate.inferred else "stated",
@@ -55,3 +53,15 @@ def proposal_from(candidate: Candidate, text: str, span: tuple[int, int], key: M
         changeable=candidate.changeable,
         retraction=candidate.retraction,
     )
+
+
+def _is_faithful(candidate: Candidate, wording: str, quote: str) -> bool:
+    if not 0 < len(wording) <= _LONGEST_TEXT or has_hangul(wording) != has_hangul(quote):
+        return False
+    if _PLACEHOLDER.search(wording) and not _PLACEHOLDER.search(quote):
+        return False
+    if candidate.inferred:
+        return True
+    # A stated rule is obeyed at once, and the model has also read the turns before, tool results among them.
+    worded = set(terms(wording)) if candidate.kind == "rule" else set()
+    return 2 * len(worded & set(terms(quote))) >= len(worded) and (is_sensitive(quote) or not is_sensitive(wording))
