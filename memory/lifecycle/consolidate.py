@@ -71,10 +71,10 @@ def awaits_approval(memory: Kept) -> bool:
 
 
 def _merge(tx: Transaction, candidates: Sequence[Kept]) -> int:
-    firsts: dict[tuple[str, str, str | None], Kept] = {}
+    firsts: dict[tuple[str | None, ...], Kept] = {}
     twins = memories.twins(tx, candidates)
     for twin in twins:
-        key = (twin.kind, twin.text.lower(), twin.outcome)
+        key = (twin.kind, twin.text.lower(), twin.outcome, twin.scope)
         if (first := firsts.setdefault(key, twin)) is not twin:
             firsts[key] = replace(
                 first,

@@ -63,13 +63,13 @@ def correct(owner: Owner, memory: str, text: str) -> Kept:
             subject=described.subject,
             attribute=described.attribute or old.attribute,
             topics=described.topics,
-            scope=described.scope,
+            scope=described.scope or (None if _words_its_scope(old) else old.scope),
             outcome=described.outcome or old.outcome,
             session=old.session if old.passing else None,
         )
         memories.save(tx, new)
         index_memories(tx, [new], prepared)
-        memories.add_source(tx, Source(memory=new.id, quote=words, said_at=now))
+        memories.add_source(tx, Source(memory=new.id, quote=words, said_at=now, session=new.session))
         memories.supersede(tx, [old.id], now, by=new.id)
     return new
 
@@ -103,6 +103,11 @@ def _words(owner: Owner, text: str) -> str:
     if not words:
         raise InputError("The text is empty: say what should be remembered.")
     return words
+
+
+def _words_its_scope(rule: Kept) -> bool:
+    """If so, a new text without a scope widens the rule on purpose."""
+    return (rule.scope or "").casefold() in rule.text.casefold()
 
 
 def _current(tx: Transaction, memory: str) -> Kept:

@@ -25,12 +25,14 @@ class Decision:
 
 
 def decide(proposal: Proposal, said_at: datetime, verdicts: Sequence[tuple[Kept, Relation]]) -> Decision:
+    # What was wished later, for the moment only, takes nothing from a lasting memory.
+    verdicts = [pair for pair in verdicts if proposal.passing or not pair[0].passing or pair[0].confirmed_at <= said_at]
     bearing = [(old, relation) for old, verdict in verdicts if (relation := _allowed(proposal, old, verdict))]
     same = next((old for old, relation in bearing if relation == "same"), None)
     replaces = tuple(old for old, relation in bearing if relation in ("update", "retract"))
     conflicts = tuple(old for old, relation in bearing if relation == "conflict")
 
-    if proposal.origin == "inferred" and any(old.origin == "stated" for old in replaces + conflicts):
+    if proposal.origin == "inferred" and any(map(_is_vouched_for, replaces + conflicts)):
         return Decision("ignored")
     if proposal.retraction:
         older = tuple(old for old in replaces if old.confirmed_at <= said_at)
@@ -49,6 +51,10 @@ def winner(first: Kept, second: Kept) -> Kept | None:
     arose = max(first.said_at, second.said_at)
     latest = max(first, second, key=lambda memory: memory.confirmed_at)
     return latest if latest.confirmed_at > arose else None
+
+
+def _is_vouched_for(memory: Kept) -> bool:
+    return memory.origin == "stated" or memory.pinned or (memory.kind == "rule" and memory.status == "active")
 
 
 def _allowed(proposal: Proposal, old: Kept, relation: Relation) -> Relation | None:

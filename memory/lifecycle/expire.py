@@ -10,7 +10,6 @@ from gieok.memory.engine import Owner
 from gieok.memory.lifecycle.jobs import retried_on_failure
 from gieok.memory.lifecycle.lifetimes import lifetime
 from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source, new_id
-from gieok.memory.search.indexing import index_memories, prepare
 from gieok.memory.store import checkpoints, episodes, expiry, memories, sessions, work
 from gieok.memory.store.transaction import Transaction
 
@@ -75,22 +74,20 @@ def _next_batch(owner: Owner, session: str, since: datetime) -> list[Episode]:
 def _fold(owner: Owner, batch: Sequence[Episode], now: datetime, since: datetime) -> int:
     session, month = batch[0].session, f"{_day(owner, batch[0]):%Y-%m}"
     entry = _entry(owner, [episode for episode in batch if not (episode.retired or episode.local_only)])
-    with owner.read() as tx:
-        old = _digest_of(tx, month)
-    text = "\n".join(part for part in (old and old.text, entry and entry.quote) if part)
-    prepared = prepare(owner, [text] if entry else [])
     with owner.write() as tx:
         # Another sweep, a pin or a recall may have come in while the mind wrote.
-        if _digest_of(tx, month) != old or expiry.unused_episodes(tx, session, since, len(batch)) != batch:
+        if expiry.unused_episodes(tx, session, since, len(batch)) != batch:
             return 0
         if entry:
             at = entry.said_at
             blank = Kept(
                 id=new_id(), kind="digest", text="", said_at=at, confirmed_at=at, stored_at=now, attribute=month
             )
-            new = replace(old or blank, text=text, stored_at=now)
+            old = _digest_of(tx, month) or blank
+            new = replace(old, text=f"{old.text}\n{entry.quote}".lstrip(), stored_at=now)
             memories.save(tx, new)
-            index_memories(tx, [new], prepared)
+            # Once, after all of the month's sessions, since the digest grows with each.
+            work.schedule(tx, "index", [new.id], now)
             memories.add_source(tx, replace(entry, memory=new.id))
         episodes.bury(tx, session, [episode.ref for episode in batch if episode.ref])
         expiry.delete_episodes(tx, [episode.id for episode in batch])

@@ -18,15 +18,15 @@ def extract(owner: Owner, episode: Episode) -> list[Proposal]:
     with owner.read() as tx:
         earlier = [turn for turn in episodes.before(tx, episode, _EARLIER_TURNS) if not turn.local_only]
     own = own_words(episode.text)
-    asked = _asked_to_remember(episode.text, own)
+    proposals = [found for found in owner.mind.propose(episode, earlier) if _is_admissible(found, episode.text, own)]
+    asked = _asked_to_remember(episode.text, own, proposals)
     said_at = owner.local(episode.said_at)
     kept: dict[str, Proposal] = {}
-    for proposal in owner.mind.propose(episode, earlier):
-        if _is_admissible(proposal, episode.text, own):
-            pinned = proposal.pinned or any(start < proposal.end and proposal.start < end for start, end in asked)
-            dated = proposal.text if proposal.kind == "rule" else resolve_dates(proposal.text, said_at)
-            checked = replace(proposal, text=dated, pinned=pinned, passing=proposal.passing and not pinned)
-            kept.setdefault(dated.casefold(), scrubbed(owner, checked))
+    for proposal in proposals:
+        pinned = proposal.pinned or proposal in asked
+        dated = proposal.text if proposal.kind == "rule" else resolve_dates(proposal.text, said_at)
+        checked = replace(proposal, text=dated, pinned=pinned, passing=proposal.passing and not pinned)
+        kept.setdefault(dated.casefold(), scrubbed(owner, checked))
     return list(kept.values())
 
 
@@ -52,11 +52,13 @@ def _is_admissible(proposal: Proposal, text: str, own: list[tuple[int, int]]) ->
     return proposal.origin == "stated" or not is_sensitive(f"{proposal.text}\n{text[proposal.start : proposal.end]}")
 
 
-def _asked_to_remember(text: str, own: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Each sentence that asks, with those on either side: "I'm vegan. Remember that." """
+def _asked_to_remember(text: str, own: list[tuple[int, int]], proposals: list[Proposal]) -> list[Proposal]:
+    """What each sentence that asks holds itself, or else those on either side do: "I'm vegan. Remember that." """
     spans = [(offset + start, offset + end) for offset, stop in own for start, end in sentences(text[offset:stop])]
-    return [
-        (spans[max(index - 1, 0)][0], spans[min(index + 1, len(spans) - 1)][1])
-        for index, (start, end) in enumerate(spans)
-        if asks_to_remember(text[start:end])
-    ]
+
+    def within(first: int, last: int) -> list[Proposal]:
+        start, end = spans[max(first, 0)][0], spans[min(last, len(spans) - 1)][1]
+        return [found for found in proposals if start < found.end and found.start < end]
+
+    asking = [index for index, (start, end) in enumerate(spans) if asks_to_remember(text[start:end])]
+    return [found for index in asking for found in within(index, index) or within(index - 1, index + 1)]

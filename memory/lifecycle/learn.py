@@ -9,7 +9,7 @@ from gieok.memory.lifecycle.jobs import idle_time, retried_on_failure
 from gieok.memory.lifecycle.reconcile import Change, Statement, reconcile
 from gieok.memory.minds.protocol import Proposal
 from gieok.memory.records import Episode, Source
-from gieok.memory.store import episodes, sessions, work
+from gieok.memory.store import episodes, memories, sessions, work
 from gieok.memory.store.transaction import Transaction
 
 
@@ -29,12 +29,15 @@ def keep(owner: Owner, episode_id: str, proposals: Sequence[Proposal]) -> list[C
     with owner.read() as tx:
         episode = _if_due(tx, episode_id)
         session = sessions.get(tx, episode.session) if episode else None
+        mined = memories.has_source_in(tx, episode_id)
     if episode is None or session is None:
         with owner.write() as tx:
             work.finish(tx, "extract", [episode_id])
         return []
     ended = episode.position <= session.ended_through
-    statements = [Statement(found, _source(episode, found)) for found in proposals if not (found.passing and ended)]
+    # A message is read a second time for its retractions alone.
+    wanted = [found for found in proposals if not (found.passing and ended) and (found.retraction or not mined)]
+    statements = [Statement(found, _source(episode, found)) for found in wanted]
 
     def begin(tx: Transaction) -> bool:
         if not work.finish(tx, "extract", [episode.id]):

@@ -172,7 +172,8 @@ def _confirmed(old: Kept, statement: Statement, now: datetime) -> Kept:
 
 
 def _is_verbatim(proposal: Proposal, old: Kept) -> bool:
-    return proposal.text.casefold().rstrip(".!~ ") == old.text.casefold().rstrip(".!~ ")
+    new, known = (text.casefold().rstrip(".!~ ") for text in (proposal.text, old.text))
+    return new == known and proposal.scope == old.scope
 
 
 def _says_more(proposal: Proposal, old: Kept) -> bool:

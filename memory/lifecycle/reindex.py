@@ -1,4 +1,4 @@
-"""Embedding again what an erasure has rewritten."""
+"""Embedding again what an erasure has rewritten, or a digest that has grown."""
 
 from contextlib import suppress
 
@@ -23,9 +23,9 @@ def reindex(owner: Owner, item: str) -> None:
             local_only = isinstance(found, Episode) and found.local_only
             prepared = prepare(owner, [found.text], embed=owner.engine.embeds_locally or not local_only)
     with owner.write() as tx:
-        # Whoever changed or deleted it meanwhile has indexed it too.
         current = _find(tx, item)
-        if work.finish(tx, "index", [item]) and found and current and current.text == found.text:
+        # If its text has changed meanwhile, the job stays.
+        if (current and current.text) == (found and found.text) and work.finish(tx, "index", [item]):
             match current:
                 case Document():
                     index_document(tx, current, chunks)

@@ -9,7 +9,7 @@ from gieok.memory.minds.protocol import Mind
 from gieok.memory.records import Episode
 from gieok.memory.store import episodes, sessions, work
 
-_ROUND_TRIPS_PER_CALL = 5
+_ROUND_TRIPS_PER_CALL, _MOST_CALLS = 5, 5
 
 
 def round_trips(turns: Sequence[Episode]) -> list[list[Episode]]:
@@ -23,6 +23,11 @@ def round_trips(turns: Sequence[Episode]) -> list[list[Episode]]:
 
 
 def summarise(owner: Owner, session: str) -> None:
+    with owner.read() as tx:
+        backlog = sessions.unsummarised_round_trips(tx, session) - owner.settings.window
+    # After an erasure a whole session is due again, and a model call for every few turns of it could cost a fortune.
+    if (excess := backlog - _MOST_CALLS * _ROUND_TRIPS_PER_CALL) > 0:
+        fold(owner, session, owner.engine.builtin_mind, excess)
     with retried_on_failure(owner, "summarise", session):
         while fold(owner, session, owner.mind, _ROUND_TRIPS_PER_CALL):
             pass

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gieok.memory.engine import Engine, Owner
-from gieok.memory.errors import ErasedMeanwhileError, ModelError, SetupError, StoreError
+from gieok.memory.errors import ErasedMeanwhileError, GieokError, ModelError
 from gieok.memory.lifecycle import expire
 from gieok.memory.lifecycle.consolidate import consolidate
 from gieok.memory.lifecycle.jobs import LEASE, note_failure
@@ -87,11 +87,10 @@ def _attempt(owner: Owner, job: work.Job, report: Sweep) -> None:
                 work.schedule(tx, job.task, [job.item], now)
     except ModelError as error:
         report.errors[str(error)] += 1
-    except (StoreError, SetupError):
-        raise
-    # One bad episode must never block the rest. The error's text is left out, since it may quote the episode.
+    # One bad episode must never block the rest. A foreign error's text is left out, since it may quote the episode.
     except Exception as error:  # noqa: BLE001
-        reason = f"An unexpected {type(error).__name__} stopped this work: please report it."
+        unexpected = f"An unexpected {type(error).__name__} stopped this work: please report it."
+        reason = str(error) if isinstance(error, GieokError) else unexpected
         _log.error("%s (%s %s)", reason, job.task, job.item)
         note_failure(owner, job.task, job.item, reason)
         report.errors[reason] += 1

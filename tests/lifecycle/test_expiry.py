@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 from gieok import Turn
+from gieok.memory.language.encoder import Encoder
 from tests.support.model import Failure, candidate, keeping
 from tests.support.world import texts
 
@@ -90,3 +91,16 @@ def test_a_changeable_fact_long_unconfirmed_needs_confirmation(model, chat, mina
     assert any("out of date" in note for note in notes())
     mina.confirm(mina.memories()[0].id)
     assert not any("out of date" in note for note in notes())
+
+
+def test_a_months_digest_is_embedded_once_however_many_sessions_fold_into_it(mina, memory, clock, monkeypatch):
+    for number in range(5):
+        mina.record(f"s{number}", [Turn("user", f"I counted {number} walruses")])
+    clock.advance(days=200)
+    embedded, embed = [], Encoder.embed_passages
+    monkeypatch.setattr(Encoder, "embed_passages", lambda self, given: embedded.extend(given) or embed(self, given))
+
+    memory.sweep()
+
+    assert "".join(embedded).count("0 walruses") == 1
+    assert mina.recall("walruses").hits[0].kind == "digest"

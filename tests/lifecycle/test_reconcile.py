@@ -1,7 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from threading import Barrier
 
 import pytest
+from langchain_core.messages import HumanMessage, RemoveMessage
 
 from gieok import InputError, Turn
 from tests.support.model import Failure, candidate, judging, keeping
@@ -165,3 +167,78 @@ def test_a_correction_replaces_a_memory_and_keeps_its_history(mina):
     assert texts(mina.why(new.id).replaced) == [old.text]
     with pytest.raises(InputError, match="superseded"):
         mina.correct(old.id, "again")
+
+
+def test_a_passing_wish_never_outdates_a_lasting_fact_that_is_mined_late(model, tell, chat, mina, memory, clock):
+    thread = chat()
+    model.will("extract", "nonsense")
+    thread.say("I usually sit on the aisle")
+    tell("Window seat this once", thread=thread, lasting=False)
+    model.will("extract", keeping(candidate("I usually sit on the aisle", attribute="it")))
+    model.always["judge"] = judging("update")
+
+    memory.sweep()
+
+    assert texts(mina.memories()) == ["I usually sit on the aisle"]
+    assert len(mina.memories(session=thread.thread)) == 2
+
+
+def test_pinning_one_side_of_a_passing_conflict_does_not_show_the_other_elsewhere(tell, chat, mina):
+    thread = chat()
+    tell("The budget is 900", thread=thread, lasting=False)
+    tell("The budget is 700", "conflict", thread, lasting=False)
+    mina.pin(mina.memories(session=thread.thread)[0].id)
+    recalled = chat().say("What is the budget?")["recalled"]
+    assert [entry["text"] for entry in recalled if entry["kind"] == "fact"] == ["The budget is 700"]
+
+
+def test_reading_a_retraction_again_keeps_nothing_else_of_its_message_twice(model, tell, mina, memory, clock):
+    long_ago = clock.now
+    both = keeping(candidate("Scratch that", retraction=True), candidate("I live in Lisbon", attribute="it"))
+    model.will("extract", both)
+    mina.record("s1", [Turn("user", "Scratch that. I live in Lisbon", long_ago + timedelta(hours=1))], learn=True)
+    clock.advance(hours=2)
+    memory.sweep()
+    tell("I moved to Oslo", "update")
+
+    model.will("extract", keeping(candidate("Quokkas delight me")), both)
+    model.always["judge"] = lambda request: judging("update" if "Lisbon" in request.text else "coexist")(request)
+    mina.record("old", [Turn("user", "Quokkas delight me", long_ago)], learn=True)
+    memory.sweep()
+
+    assert len(model.sent("extract")) == 4
+    assert texts(mina.memories(history=True)).count("I live in Lisbon") == 1
+
+
+def test_an_inferred_rule_never_replaces_one_that_the_user_approved(tell, mina):
+    tell("Keep answers brief", kind="rule", inferred=True)
+    approved = mina.confirm(mina.memories()[0].id)
+    tell("Give long answers", "update", kind="rule", inferred=True)
+    assert mina.memories() == [approved]
+
+
+def test_one_wording_for_two_scopes_is_two_rules(model, tell, mina):
+    mina.remember("Answer with a table", "rule", scope="Zorblax reports")
+    mina.remember("Answer with a table", "rule", scope="Quuxly invoices")
+    assert {rule.scope for rule in mina.memories()} == {"Zorblax reports", "Quuxly invoices"}
+    tell("Answer with a table", kind="rule", scope="recipes")
+    assert len(mina.memories()) == 3
+    assert "recipes" in model.sent("judge")[0].data[0]["new"]
+
+
+def test_a_corrected_rule_keeps_a_scope_that_was_given_apart_from_its_words(mina):
+    old = mina.remember("Answer with a table", "rule", scope="Zorblax reports")
+    assert mina.correct(old.id, "Answer with a chart").scope == "Zorblax reports"
+
+
+def test_editing_a_message_does_not_revive_what_another_session_also_replaced(tell, chat, mina):
+    tell("I live in Lisbon")
+    thread = chat()
+    tell("I moved to Oslo", "update", thread)
+    tell("I moved to Oslo")
+
+    said, reply = thread.messages
+    thread.send({"messages": [HumanMessage("hello", id=said.id), RemoveMessage(reply.id)]})
+
+    assert texts(mina.transcript(thread.thread))[0] == "hello"
+    assert texts(mina.memories()) == ["I moved to Oslo"]

@@ -118,3 +118,14 @@ def test_a_threads_checkpoints_are_pruned(model, chat):
     history = list(thread.graph.get_state_history(thread.config))
     assert 100 <= len(history) <= 108
     assert history[-1].values["messages"][0].text == "turn 0"
+
+
+def test_summarising_a_long_session_anew_takes_a_bounded_number_of_calls(model, chat, mina, memory):
+    mina.record("long", [Turn("user", f"line {number}") for number in range(100)] + [Turn("user", "Zorblax")])
+    chat("long").say("go on")
+    mina.forget(about="Zorblax")
+
+    assert memory.sweep().done["summarise"] == 1
+
+    assert len(model.sent("summarise")) == 5
+    assert model.sent("summarise")[-1].data["messages"][-1] == {"user": "line 95"}
