@@ -30,16 +30,13 @@ class Trace:
     end: int
 
 
-def holds(column: str) -> str:
-    """A cheap test for `%(letters)s` that ignores case and spacing. The caller then checks the word's edges."""
-    squeezed = f"lower({column})"
-    for space in (r"E'\n'", r"E'\r'", r"E'\t'", "chr(160)", "' '"):
-        squeezed = f"replace({squeezed}, {space}, '')"
-    return f"strpos({squeezed}, %(letters)s) > 0"
+def holds(*columns: str) -> str:
+    """A test for a topic's `%(spelling)s`. The caller then checks the word's edges."""
+    return "(" + " OR ".join(f"{column} ~ %(spelling)s::text" for column in columns) + ")"
 
 
-def episodes_holding(tx: Transaction, letters: str) -> list[Episode]:
-    return _episodes(tx, holds("concat(text, speaker)"), letters=letters)
+def episodes_holding(tx: Transaction, spelling: str) -> list[Episode]:
+    return _episodes(tx, holds("text", "speaker"), spelling=spelling)
 
 
 def episodes_with_ids(tx: Transaction, ids: Collection[str]) -> list[Episode]:
@@ -60,17 +57,17 @@ def last_round_trip(tx: Transaction, session: str) -> list[Episode]:
     return _episodes(tx, condition, session=session)
 
 
-def memories_holding(tx: Transaction, letters: str) -> list[Kept]:
-    labelled = "concat_ws(' ', text, subject, attribute, scope, array_to_string(topics, ' '))"
-    return memories.select(tx, holds(labelled), letters=letters)
+def memories_holding(tx: Transaction, spelling: str) -> list[Kept]:
+    labelled = "concat_ws(' ', text, subject, scope, array_to_string(topics, ' '))"
+    return memories.select(tx, holds(labelled), spelling=spelling)
 
 
-def documents_holding(tx: Transaction, letters: str) -> list[Document]:
+def documents_holding(tx: Transaction, spelling: str) -> list[Document]:
     query = f"""
         SELECT id, path, text, added_at, local_only FROM documents
-        WHERE user_id = %(user)s AND ({holds("path")} OR {holds("text")}) ORDER BY path
+        WHERE user_id = %(user)s AND {holds("path", "text")} ORDER BY path
     """
-    return tx.records(Document, query, letters=letters)
+    return tx.records(Document, query, spelling=spelling)
 
 
 def document_at(tx: Transaction, paths: Collection[str]) -> str | None:
@@ -79,8 +76,8 @@ def document_at(tx: Transaction, paths: Collection[str]) -> str | None:
     return found
 
 
-def traces_holding(tx: Transaction, letters: str) -> list[Trace]:
-    return _traces(tx, holds("quote"), letters=letters)
+def traces_holding(tx: Transaction, spelling: str) -> list[Trace]:
+    return _traces(tx, holds("quote"), spelling=spelling)
 
 
 def traces_in(tx: Transaction, session: str | None, start: datetime | None, end: datetime | None) -> list[Trace]:
@@ -158,12 +155,26 @@ def values_in(tx: Transaction, values: Collection[str], ids: Collection[str]) ->
     return tx.column(query, values=list(values), ids=list(ids))
 
 
-def is_anywhere(tx: Transaction, letters: str) -> bool:
-    tables = " UNION ALL ".join(
-        f"SELECT true FROM {table} WHERE user_id = %(user)s AND {holds(column)}"
-        for table, column in (("memories", "text"), ("sources", "quote"), ("episodes", "text"), ("documents", "text"))
-    )
-    return bool(tx.value(f"{tables} LIMIT 1", letters=letters))
+def is_held(tx: Transaction, value: str, term: str) -> bool:
+    """Whether any item that is indexed under the term holds the value."""
+    query = f"""
+        SELECT true FROM {_POSTED} WHERE postings.user_id = %(user)s AND term = %(term)s AND strpos(lower(concat(
+            (SELECT concat_ws(' ', text, speaker) FROM episodes WHERE user_id = %(user)s AND id = episode),
+            (SELECT text FROM memories WHERE user_id = %(user)s AND id = memory), passages.text
+        )), lower(%(value)s)) > 0 LIMIT 1
+    """
+    return bool(tx.value(query, value=value, term=term))
+
+
+def attributes_holding(tx: Transaction, spelling: str) -> list[str]:
+    query = f"""
+        SELECT DISTINCT attribute FROM memories WHERE user_id = %(user)s AND kind <> 'digest' AND {holds("attribute")}
+    """
+    return tx.column(query, spelling=spelling)
+
+
+def count_episodes(tx: Transaction, ids: Collection[str]) -> int:
+    return int(tx.value("SELECT count(*) FROM episodes WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids)))
 
 
 def _within(session: str | None, start: datetime | None, end: datetime | None, table: str = "") -> str:

@@ -7,7 +7,9 @@ from gieok.memory.records import Episode
 from gieok.memory.store.erasure_search import Trace, holds
 from gieok.memory.store.transaction import Transaction
 
-_NEIGHBOUR = "substring(why FROM 'next to ([0-9a-z]+)')"
+_NEIGHBOUR, _REPLACED = (
+    f"split_part(split_part(why, '{lead} ', 2), ';', 1)" for lead in ("next to", "what was said in")
+)
 
 
 def raise_count(tx: Transaction) -> None:
@@ -26,6 +28,11 @@ def refs_of(tx: Transaction, ids: Collection[str]) -> dict[str, list[str]]:
 def delete_items(tx: Transaction, ids: Collection[str]) -> None:
     """Episodes, memories and documents, and all that points to them."""
     for statement in (
+        # The cascade would run the passages' trigger once for each item.
+        """
+        DELETE FROM passages WHERE user_id = %(user)s
+        AND (episode = ANY(%(ids)s) OR memory = ANY(%(ids)s) OR document = ANY(%(ids)s))
+        """,
         "DELETE FROM episodes WHERE user_id = %(user)s AND id = ANY(%(ids)s)",
         "DELETE FROM memories WHERE user_id = %(user)s AND id = ANY(%(ids)s)",
         "DELETE FROM documents WHERE user_id = %(user)s AND id = ANY(%(ids)s)",
@@ -68,16 +75,16 @@ def delete_traces(tx: Transaction, traces: Collection[Trace]) -> None:
 
 
 def clear_reasons(
-    tx: Transaction, ids: Collection[str], letters: str | None, start: datetime | None, end: datetime | None
+    tx: Transaction, ids: Collection[str], spelling: str | None, start: datetime | None, end: datetime | None
 ) -> None:
     """The words that matched come from erased items and erased questions. The use itself still counts."""
     query = f"""
         UPDATE recalls SET why = '' WHERE user_id = %(user)s AND why <> '' AND (
-            item = ANY(%(ids)s) OR {_NEIGHBOUR} = ANY(%(ids)s) OR {holds("why")}
-            OR recalled_at >= %(start)s AND recalled_at < %(end)s
+            item = ANY(%(ids)s) OR {_NEIGHBOUR} = ANY(%(ids)s) OR {_REPLACED} = ANY(%(ids)s)
+            OR {holds("why")} OR recalled_at >= %(start)s AND recalled_at < %(end)s
         )
     """
-    tx.run(query, ids=list(ids), letters=letters, start=start, end=end)
+    tx.run(query, ids=list(ids), spelling=spelling, start=start, end=end)
 
 
 def detach_recalls(tx: Transaction, sessions: Collection[str]) -> None:
@@ -92,13 +99,13 @@ def detach_recalls(tx: Transaction, sessions: Collection[str]) -> None:
     tx.run(query, sessions=[session for session in sessions if session])
 
 
-def clear_summaries(tx: Transaction, sessions: Collection[str], letters: str | None) -> list[str]:
+def clear_summaries(tx: Transaction, sessions: Collection[str], spelling: str | None) -> list[str]:
     query = f"""
         UPDATE sessions SET summary = '', summarised_through = 0
         WHERE user_id = %(user)s AND summarised_through > 0 AND (id = ANY(%(sessions)s) OR {holds("summary")})
         RETURNING id
     """
-    return tx.column(query, sessions=list(sessions), letters=letters)
+    return tx.column(query, sessions=list(sessions), spelling=spelling)
 
 
 def delete_empty_sessions(tx: Transaction, sessions: Collection[str]) -> list[str]:
@@ -110,6 +117,11 @@ def delete_empty_sessions(tx: Transaction, sessions: Collection[str]) -> list[st
     query = "DELETE FROM work WHERE user_id = %(user)s AND task IN ('summarise', 'digest') AND item = ANY(%(deleted)s)"
     tx.run(query, deleted=deleted)
     return deleted
+
+
+def clear_attributes(tx: Transaction, attributes: Collection[str]) -> None:
+    query = "UPDATE memories SET attribute = NULL WHERE user_id = %(user)s AND attribute = ANY(%(attributes)s)"
+    tx.run(query, attributes=list(attributes))
 
 
 def delete_placeholders(tx: Transaction, values: Collection[str]) -> int:

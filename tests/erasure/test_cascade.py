@@ -1,7 +1,9 @@
 import threading
 
+import psycopg
 import pytest
 
+from gieok import StoreError
 from tests.support.model import Call, candidate, judging, keeping
 from tests.support.world import tables_holding, texts
 
@@ -158,3 +160,105 @@ def test_a_summary_under_way_cannot_write_it_back(model, chat, mina, memory, dat
 
     assert len(mina.erasures()) == 1
     assert tables_holding(database_url, "Zorblax") == set()
+
+
+def test_a_topic_in_one_session_leaves_what_another_said_of_it(model, chat, mina):
+    first, second = chat(), chat()
+    for thread in (first, second):
+        learns(model, thread, "Zorblax pays late")
+
+    mina.forget(about="Zorblax", session=first.thread)
+
+    assert "Zorblax pays late" not in texts(mina.transcript(first.thread))
+    assert "Zorblax pays late" in texts(mina.transcript(second.thread))
+    assert [source.session for source in mina.why(mina.memories()[0].id).sources] == [second.thread]
+
+
+@pytest.mark.parametrize("scope", [{"about": "quokka"}, {"session": "first"}])
+def test_an_attribute_does_not_keep_erased_words(model, chat, mina, database_url, scope):
+    learns(model, chat("first"), "I keep a quokka", candidate("I keep a quokka", "I keep a pet", attribute="quokka"))
+    learns(model, chat(), "I keep a pet")
+
+    mina.forget(**scope)
+
+    assert texts(mina.memories()) == ["I keep a pet"]
+    assert tables_holding(database_url, "quokka") == set()
+
+
+def test_a_suggested_rule_is_never_reworded_into_the_message_that_is_left(model, chat, mina):
+    model.always["habits"] = {"rules": [{"text": "Keep answers brief", "feedback": [1, 2]}]}
+    for thread in (chat("first"), chat("second")):
+        learns(model, thread, "shorter, and cancel my order", candidate("shorter", kind="rule", lasting=False))
+        thread.end()
+    mina.confirm(mina.memories()[0].id)
+
+    mina.forget(session="first")
+
+    assert mina.memories() == []
+
+
+def test_a_fact_said_twice_in_one_message_takes_both_sentences(model, chat, mina, database_url):
+    learns(model, chat(), "I own a quokka")
+    model.always["judge"] = judging("same")
+    said = ["A quokka lives with me", "My pet is a quokka"]
+    learns(model, chat(), ". ".join(said), *map(candidate, said))
+    mina.forget(id=mina.memories()[0].id)
+    assert tables_holding(database_url, "quokka") == set()
+
+
+def test_a_corrected_passing_memory_goes_with_its_session(model, chat, mina, database_url):
+    learns(model, chat("trip"), "The budget is 900", candidate("The budget is 900", lasting=False))
+    mina.correct(mina.memories(session="trip")[0].id, "The budget is one quokka")
+    mina.forget(session="trip")
+    assert tables_holding(database_url, "quokka") == set()
+
+
+def test_two_sessions_with_the_same_digest_entry_are_erased_apart(model, memory, mina, said, clock):
+    said("s1", "walrus")
+    said("s2", "narwhal")
+    clock.advance(days=200)
+    memory.sweep()
+    mina.forget(session="s1")
+    assert len(mina.memories(kind="digest")) == 1
+    mina.forget(session="s2")
+    assert mina.memories(kind="digest") == []
+
+
+def test_a_digest_entry_leaves_the_threads_of_the_months_other_sessions(model, chat, memory, mina, said, clock):
+    model.always["summarise"] = lambda request: request.data["messages"][0]["user"]
+    said("s1", "Zorblax pays late")
+    said("s2", "Tea is nice")
+    clock.advance(days=100)
+    other = chat("s2")
+    other.say("hello")
+    clock.advance(days=100)
+    memory.sweep()
+    mina.forget(about="Zorblax")
+    assert texts(other.messages) == ["hello", "Noted."]
+
+
+def test_a_preview_whose_messages_have_since_gone_into_a_digest_is_refused(memory, mina, said, clock):
+    said("s1", "Our contract with Zorblax is worth 40,000 euros")
+    preview = mina.forget(about="Zorblax", dry_run=True)
+    clock.advance(days=200)
+    memory.sweep()
+    with pytest.raises(StoreError, match="ask again"):
+        mina.erase(preview)
+
+
+def test_a_hidden_word_stays_hidden_while_a_message_that_holds_it_is_kept(mina, said):
+    mina.hide("Zorblax")
+    said("s1", "Zorblax one")
+    [kept] = said("s2", "Zorblax two")
+    mina.erase(mina.forget(about="Zorblax", dry_run=True), keep=[kept.id])
+    assert "Zorblax" not in mina.mask(kept.text).text
+
+
+@pytest.mark.parametrize("reason", ["next to", "next to 000000000000; replaces what was said in"])
+def test_no_reason_for_a_recall_points_to_an_erased_message(mina, said, database_url, reason):
+    old, new = said("s1", "walrus", "narwhal")
+    with psycopg.connect(database_url) as connection:
+        connection.execute(
+            "INSERT INTO gieok.recalls VALUES ('mina', %s, '', now(), 1, %s)", [new.id, f"{reason} {old.id}"]
+        )
+    assert mina.verify(mina.forget(id=old.id).id).clean

@@ -1,3 +1,4 @@
+import io
 from datetime import date, datetime
 
 import psycopg
@@ -30,6 +31,11 @@ def test_a_topic_takes_every_sentence_that_names_it_and_no_other(mina, said, dat
         ("SK하이닉스", "sk 하이닉스의 실적을 봤어", "SK텔레콤 실적을 봤어"),
         ("차", "차를 새로 샀어", "기차표 차이가 커"),
         ("이사", "다음 달에 이사해", "이 사람은 누구야"),
+        ("O'Brien", "Lunch with O’Brien", "Lunch with Brien"),
+        ("Acme Corp", "See acme-corp.example", "See Acme Corporate Law"),
+        ("Jean-Luc", "Jean Luc called", "Jean Lucas called"),
+        ("Οδός", "ΟΔΌΣ closed", "Road closed"),
+        ("мир", "Мир is a word", "Владимир is a name"),
         ("room 12", "Meet in Room 12", "Meet in room 120"),
         ("100%_off", "Code 100%_off works", "Code 100 percent off works"),
     ],
@@ -135,4 +141,13 @@ def test_verify_finds_a_word_and_an_item_that_are_still_there(mina, said, chat, 
         connection.execute("INSERT INTO gieok.recalls VALUES ('mina', %s, '', now(), 1, '')", [episode.id])
 
     assert {"episodes", "postings", "checkpoint_blobs"} <= mina.verify(word="zorblax").found.keys()
+    assert mina.verify(receipt.id).found == {"recalls": 1}
+
+
+def test_verify_finds_an_imported_item_that_is_still_there(mina, database_url):
+    mina.import_file(io.BytesIO(b'[{"id": "m1", "memory": "Keeps a narwhal"}]'))
+    [fact] = mina.memories()
+    receipt = mina.forget(id=fact.id)
+    with psycopg.connect(database_url) as connection:
+        connection.execute("INSERT INTO gieok.recalls VALUES ('mina', %s, '', now(), 1, '')", [fact.id])
     assert mina.verify(receipt.id).found == {"recalls": 1}

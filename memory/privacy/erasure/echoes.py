@@ -1,6 +1,6 @@
 """Finding the replies and digest lines that repeat erased words."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -19,10 +19,10 @@ _HALF, _MOST = 0.5, 0.75
 class Erased:
     """The erased sentences, as their terms."""
 
-    sentences: list[frozenset[str]]
-    by_term: dict[str, list[int]]
+    by_term: dict[str, list[frozenset[str]]]  # each under the few of its terms of which a repetition must hold one
     unique: Collection[str]  # said nowhere else by the user, their tools or their documents
     telling: Collection[str]  # unique, and a name, a figure or the like: enough to give the sentence away
+    probes: Collection[str]  # by which to find the replies worth reading
     literal: bool
 
     def is_repeated_in(self, sentence: str, *, exposed: bool) -> bool:
@@ -31,8 +31,8 @@ class Erased:
         loose = exposed and not self.literal
         if loose and any(term in self.telling for term in said):
             return True
-        for index, shared in Counter(index for term in said for index in self.by_term.get(term, ())).items():
-            original = self.sentences[index]
+        for original in {original for term in said for original in self.by_term.get(term, ())}:
+            shared = len(said & original)
             unique = any(term in self.unique for term in said & original)
             if unique and shared >= _HALF * len(original) and (exposed or shared > 1):
                 return True
@@ -52,11 +52,8 @@ def take_echoes(tx: Transaction, draft: Draft, *, literal: bool) -> None:
         for start, end in sentences(text)
     ]
     erased = _erased(tx, draft, spoken, literal=literal)
-    if not erased.sentences:
+    if not erased.by_term:
         return
-    frequency = search.term_frequencies(tx, erased.by_term)
-    rarest = {min(sentence, key=lambda term: frequency.get(term, 0)) for sentence in erased.sentences}
-    probes = set(erased.unique) | (set() if literal else rarest)
     exposed = {marked.session for marked in marks} | search.sessions_that_recalled(tx, draft.ids())
     since = min(marked.said_at for marked in marks)
 
@@ -68,7 +65,7 @@ def take_echoes(tx: Transaction, draft: Draft, *, literal: bool) -> None:
         ]
 
     whole = {(marked.id, marked.source) for marked in marks if marked.is_whole}
-    for reply in search.replies_with_terms(tx, probes, since):
+    for reply in search.replies_with_terms(tx, erased.probes, since):
         if (reply.id, None) not in whole:
             draft.take(reply, repeats(reply.text, reply.session))
     for entry in search.digest_entries(tx):
@@ -77,17 +74,20 @@ def take_echoes(tx: Transaction, draft: Draft, *, literal: bool) -> None:
 
 
 def _erased(tx: Transaction, draft: Draft, spoken: list[tuple[bool, list[Word]]], *, literal: bool) -> Erased:
-    as_terms = list(
-        {frozenset(term for word in its_words for term in word.terms) for _, its_words in spoken if its_words}
-    )
-    by_term = defaultdict(list)
-    for index, sentence in enumerate(as_terms):
-        for term in sentence:
-            by_term[term].append(index)
-    unique = by_term.keys() - search.terms_said_elsewhere(tx, by_term, draft.ids())
+    as_terms = {frozenset(term for word in its_words for term in word.terms) for _, its_words in spoken if its_words}
+    every = {term for sentence in as_terms for term in sentence}
+    unique = every - search.terms_said_elsewhere(tx, every, draft.ids())
+    frequency = search.term_frequencies(tx, every)
+    by_term, probes = defaultdict(list), set(unique)
+    for sentence in as_terms:
+        rarest = [] if literal else sorted(sentence, key=lambda term: frequency.get(term, 0))
+        probes.update(rarest[:1])
+        # Filed under its common terms too, each sentence would be compared with nearly every reply.
+        for term in {*rarest[: int((1 - _MOST) * len(sentence)) + 1], *(sentence & unique)}:
+            by_term[term].append(sentence)
     own = (word for is_reply, its_words in spoken if not is_reply for word in its_words)
     telling = {word.terms[0] for word in own if _is_telling(word)} & unique
-    return Erased(as_terms, by_term, unique, telling, literal)
+    return Erased(by_term, unique, telling, probes, literal)
 
 
 def _is_telling(word: Word) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import chain
 
 from gieok.memory.engine import Owner
 from gieok.memory.errors import ErasedMeanwhileError
@@ -10,7 +11,16 @@ from gieok.memory.privacy.erasure.plan import Plan, Receipt
 from gieok.memory.privacy.erasure.rewriting import rewrite_memories, rewrite_texts
 from gieok.memory.privacy.erasure.topic import Topic
 from gieok.memory.records import new_id
-from gieok.memory.store import checkpoints, episodes, erasure_log, erasure_writes, placeholders, users, work
+from gieok.memory.store import (
+    checkpoints,
+    episodes,
+    erasure_log,
+    erasure_writes,
+    placeholders,
+    server_tables,
+    users,
+    work,
+)
 from gieok.memory.store import erasure_search as search
 from gieok.memory.store.transaction import Transaction
 
@@ -28,15 +38,20 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
     """`tx` must hold the user's lock."""
     if users.profile(tx).erasures != plan.erasures:
         raise ErasedMeanwhileError("Something else was erased since the preview, so nothing was erased now: ask again.")
+    said = [cut.id for cut in plan.cuts if cut.kind == "episode"]
+    if search.count_episodes(tx, said) < len(said):
+        raise ErasedMeanwhileError(
+            "Some of it has gone into a digest since the preview, so nothing was erased: ask again."
+        )
     now, scope = owner.now(), plan.scope
-    topic = Topic(scope.about) if scope.about and scope.is_unbounded else None
-    letters = topic.letters if topic else None
+    # While any mention of the topic stays, so must its placeholder and its place on the user's list.
+    topic = Topic(scope.about) if scope.about and scope.is_unbounded and not plan.spared else None
+    spelling = topic.spelling if topic else None
     erasure_writes.raise_count(tx)
 
     partial = [cut for cut in plan.cuts if cut.source is None and cut.spans]
     gone = {cut.id: cut.kind for cut in plan.cuts if cut.source is None and not cut.spans}
-    said_in = erasure_writes.refs_of(tx, [cut.id for cut in plan.cuts if cut.kind == "episode"])
-    sessions = {*said_in, *(trace.session or "" for trace in search.traces_of(tx, {cut.id for cut in plan.cuts}))}
+    sessions = {*erasure_writes.refs_of(tx, said), *_sessions_of_memories(tx, plan)}
     names = _names_in(tx, plan)
 
     reworded, orphans = rewrite_memories(owner, tx, plan)
@@ -50,13 +65,16 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
     erasure_writes.delete_items(tx, gone)
 
     counts: Counter[str] = Counter(plan.counts) + Counter(kept.kind for kept in orphans)
-    summarised = erasure_writes.clear_summaries(tx, sessions, letters)
+    summarised = erasure_writes.clear_summaries(tx, sessions, spelling)
     emptied = erasure_writes.delete_empty_sessions(tx, sessions)
     work.schedule(tx, "summarise", set(summarised) - set(emptied), now)
-    erasure_writes.clear_reasons(tx, touched, letters, scope.start, scope.end or (scope.start and now))
+    erasure_writes.clear_reasons(tx, touched, spelling, scope.start, scope.end or (scope.start and now))
     erasure_writes.detach_recalls(tx, emptied)
+    if topic:
+        erasure_writes.clear_attributes(tx, list(filter(topic.is_in, search.attributes_holding(tx, topic.spelling))))
     counts.update(summary=len(summarised), placeholder=_drop_names(tx, names, topic), word=_drop_words(tx, topic))
     counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed, touched)
+    server_tables.clear(tx, None if scope.kind == "everything" else exposed, topic.is_in if topic else None)
     hosts = erasure_writes.strike_from_ledger(tx, touched)
     if scope.kind == "everything" and not plan.spared:
         erasure_writes.delete_the_rest(tx)
@@ -73,6 +91,17 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
         host_threads=host_threads,
         remaining=(DISK_SCRUB_DUE if embedded else LEFT_TO_OPERATOR,),
     )
+
+
+def _sessions_of_memories(tx: Transaction, plan: Plan) -> set[str]:
+    """Any session that said a fact has seen its wording, but a digest's entries have nothing to do with each other."""
+    cut = {(cut.id, cut.source) for cut in plan.cuts}
+    traces = search.traces_of(tx, {cut.id for cut in plan.cuts if cut.kind != "episode"})
+    return {
+        trace.session or ""
+        for trace in traces
+        if trace.kind != "digest" or not cut.isdisjoint([(trace.memory, trace.number), (trace.memory, None)])
+    }
 
 
 def _bury(tx: Transaction, gone: Collection[str]) -> None:
@@ -92,12 +121,10 @@ def _names_in(tx: Transaction, plan: Plan) -> list[str]:
 
 def _drop_names(tx: Transaction, names: Sequence[str], topic: Topic | None) -> int:
     """A name that other memories still hold keeps its placeholder, and so stays masked wherever it turns up."""
-    indexed = search.term_frequencies(tx, {term for name in names for term in terms(name)})
-    unheld = [
-        name
-        for name in names
-        if not (indexed.keys() >= set(terms(name)) and search.is_anywhere(tx, "".join(name.lower().split())))
-    ]
+    its_terms = {name: terms(name) for name in names}
+    frequency = search.term_frequencies(tx, set(chain.from_iterable(its_terms.values())))
+    rarest = {name: min(its_terms[name], key=lambda term: frequency.get(term, 0), default="") for name in names}
+    unheld = [name for name in names if not search.is_held(tx, name, rarest[name])]
     named = [value for _, value in placeholders.numbers(tx) if topic.is_in(value)] if topic else []
     return erasure_writes.delete_placeholders(tx, [*unheld, *named])
 

@@ -1,5 +1,6 @@
 """From a scope to all that it takes: the items it names, their sources, and what was worded from them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, time
 
@@ -14,6 +15,7 @@ from gieok.memory.privacy.erasure.topic import Topic
 from gieok.memory.records import LEARNED_KINDS, Kept
 from gieok.memory.store import documents, episodes, memories, users
 from gieok.memory.store import erasure_search as search
+from gieok.memory.store.erasure_search import Trace
 from gieok.memory.store.transaction import Transaction
 
 # "Everything" needs no list to be understood, and a list of 200,000 would help nobody.
@@ -31,11 +33,12 @@ def make_plan(owner: Owner, tx: Transaction, scope: Scope) -> tuple[Plan, tuple[
 
     for item in scope.ids:
         _take_by_id(tx, draft, item)
+    # A memory that is named takes the sentences that it came from.
+    _take_said(tx, draft, search.traces_of(tx, draft.ids()))
     if scope.about:
         _take_topic(tx, draft, scope, Topic(scope.about))
     elif not scope.is_unbounded:
         _take_within(owner, tx, draft, scope)
-    _take_sources(tx, draft)
     _take_derived(tx, draft)
     take_echoes(tx, draft, literal=scope.kind == "topic")
     _take_derived(tx, draft)
@@ -54,19 +57,22 @@ def _take_topic(tx: Transaction, draft: Draft, scope: Scope, topic: Topic) -> No
     def take_sentences(target: Target, text: str) -> None:
         draft.take(target, sentences_touching(text, topic.spans(text)))
 
-    for episode in search.episodes_holding(tx, topic.letters):
+    for episode in search.episodes_holding(tx, topic.spelling):
         if scope.covers(episode.session, episode.said_at):
             draft.take(episode, None if topic.is_in(episode.speaker or "") else [])
             take_sentences(episode, episode.text)
-    for kept in search.memories_holding(tx, topic.letters):
-        if kept.kind != "digest" and scope.covers(kept.session, kept.said_at) and topic.is_in(_wording(kept)):
-            draft.take(kept)
-    for trace in search.traces_holding(tx, topic.letters):
+    holding = search.memories_holding(tx, topic.spelling)
+    named = [kept for kept in holding if kept.kind != "digest" and topic.is_in(_wording(kept))]
+    traces = search.traces_of(tx, [kept.id for kept in named])
+    _take_said(tx, draft, [trace for trace in traces if scope.covers(trace.session, trace.said_at)])
+    for kept in named if scope.is_unbounded else ():
+        draft.take(kept)
+    for trace in search.traces_holding(tx, topic.spelling):
         if scope.covers(trace.session, trace.said_at) and topic.is_in(trace.quote):
             draft.take(
                 trace, sentences_touching(trace.quote, topic.spans(trace.quote)) if trace.kind == "digest" else None
             )
-    for document in search.documents_holding(tx, topic.letters) if scope.is_unbounded else ():
+    for document in search.documents_holding(tx, topic.spelling) if scope.is_unbounded else ():
         draft.take(document, None if topic.is_in(document.path) else [])
         take_sentences(document, document.text)
 
@@ -87,9 +93,7 @@ def _take_within(owner: Owner, tx: Transaction, draft: Draft, scope: Scope) -> N
             draft.take(trace)
 
 
-def _take_sources(tx: Transaction, draft: Draft) -> None:
-    """A memory that is named takes the sentences that it came from."""
-    traces = search.traces_of(tx, [marked.id for marked in draft if marked.source is None])
+def _take_said(tx: Transaction, draft: Draft, traces: Sequence[Trace]) -> None:
     said = {episode.id: episode for episode in search.episodes_with_ids(tx, {trace.episode or "" for trace in traces})}
     for trace in traces:
         draft.take(trace)
@@ -98,12 +102,13 @@ def _take_sources(tx: Transaction, draft: Draft) -> None:
 
 
 def _take_derived(tx: Transaction, draft: Draft) -> None:
-    """A memory goes when no source of it is left."""
+    """A memory goes when no source of it is left. An inferred one goes with any, since none of them says it."""
     for trace in search.traces_from(tx, draft.ids("episode")):
         if draft.takes_words_of(trace):
             draft.take(trace)
     lost = {(marked.id, marked.source) for marked in draft if marked.source is not None and marked.is_whole}
     touched = {memory for memory, _ in lost}
     supported = {trace.memory for trace in search.traces_of(tx, touched) if (trace.memory, trace.number) not in lost}
-    for kept in memories.with_ids(tx, touched - supported):
-        draft.take(kept)
+    for kept in memories.with_ids(tx, touched):
+        if kept.id not in supported or kept.origin == "inferred":
+            draft.take(kept)

@@ -43,16 +43,16 @@ def rewrite_memories(owner: Owner, tx: Transaction, plan: Plan) -> tuple[list[Ke
     late = [trace for trace in search.traces_from(tx, erased) if _is_in(trace, erased)]
     touched = {cut.id for cut in cuts.values()} | {trace.memory for trace in late}
     left: defaultdict[str, list[Trace]] = defaultdict(list)
-    lost = []
+    lost: defaultdict[str, list[Trace]] = defaultdict(list)
     for trace in search.traces_of(tx, touched):
         cut = cuts.get(trace.number)
         if _is_in(trace, erased) or (cut and not cut.spans):
-            lost.append(trace)
+            lost[trace.memory].append(trace)
             continue
         left[trace.memory].append(replace(trace, quote=_cut(trace.quote, cut)) if cut else trace)
         if cut:
             erasure_writes.save_trace(tx, left[trace.memory][-1])
-    erasure_writes.delete_traces(tx, lost)
+    erasure_writes.delete_traces(tx, [trace for traces in lost.values() for trace in traces])
 
     going = {cut.id for cut in plan.cuts if cut.source is None}
     reworded, orphans = [], []
@@ -62,18 +62,19 @@ def rewrite_memories(owner: Owner, tx: Transaction, plan: Plan) -> tuple[list[Ke
         elif not left[kept.id]:
             orphans.append(kept)
         elif kept.id not in plan.spared:
-            reworded.append(_reworded(owner, kept, left[kept.id]))
+            reworded.append(_reworded(owner, kept, left[kept.id], lost[kept.id]))
             memories.save(tx, reworded[-1])
     index_memories(tx, reworded, prepare(owner, [kept.text for kept in reworded], embed=False))
     return reworded, orphans
 
 
-def _reworded(owner: Owner, kept: Kept, sources: Sequence[Trace]) -> Kept:
+def _reworded(owner: Owner, kept: Kept, sources: Sequence[Trace], lost: Sequence[Trace]) -> Kept:
     """Nothing but what its other sources say may stay in it."""
     first, last = sources[0], sources[-1]
     if kept.kind == "digest":
         return replace(kept, text="\n".join(source.quote for source in sources), said_at=first.said_at)
     said = {term for source in sources for term in terms(source.quote)}
+    erased = {term for source in lost for term in terms(source.quote)} - said
 
     def is_said(text: str) -> bool:
         return said.issuperset(terms(text))
@@ -82,6 +83,7 @@ def _reworded(owner: Owner, kept: Kept, sources: Sequence[Trace]) -> Kept:
         kept,
         text=kept.text if is_said(kept.text) else resolve_dates(last.quote, owner.local(last.said_at)),
         subject=kept.subject if is_said(kept.subject) else "user",
+        attribute=kept.attribute if erased.isdisjoint(terms(kept.attribute or "")) else None,
         topics=tuple(filter(is_said, kept.topics)),
         scope=kept.scope if is_said(kept.scope or "") else None,
         session=first.session,

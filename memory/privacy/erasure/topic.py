@@ -7,19 +7,23 @@ from gieok.memory.errors import InputError
 from gieok.memory.language.korean import has_hangul
 from gieok.memory.language.text import MAX_IDENTIFIER, storable
 
-_LETTER = "A-Za-zÀ-ɏ"
+_LETTER = "A-Za-zÀ-ɏͰ-ӿ"
+_GAP = r"[ \t\r\n\u00a0\u2010-\u2013_-]*"
+_HYPHEN = re.compile(r"(?<=\w)[-\u2010-\u2013](?=\w)")
+_ALIKE = ("'’‘ʼ`", "σςΣ")
 _PARTICLE = "(?:이랑|하고|에서|에게|으로|부터|까지|이야|이다|[이가은는을를의에와과도만로랑야])"
 
 
 class Topic:
-    """Case and spacing may differ, and a particle or plural may follow, but "art" is not in "party"."""
+    """Case, spaces and hyphens may differ, and a particle or plural may follow, but "art" is not in "party"."""
 
     def __init__(self, about: str) -> None:
         self.words = " ".join(storable(about).split())
         if len(self.words) > MAX_IDENTIFIER or not any(map(str.isalnum, self.words)):
             raise InputError(f"Give a topic as a word or name of up to {MAX_IDENTIFIER} characters.")
-        self.letters = self.words.lower().replace(" ", "")
-        self._pattern = re.compile(f"{_opening(self.words)}(?i:{_spaced(self.words)}){_closing(self.words)}")
+        # Postgres reads this part as Python does, whatever its locale.
+        self.spelling = _spelling(_HYPHEN.sub(" ", self.words))
+        self._pattern = re.compile(f"{_opening(self.words)}{self.spelling}{_closing(self.words)}")
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         return [found.span() for found in self._pattern.finditer(text)]
@@ -28,14 +32,19 @@ class Topic:
         return self._pattern.search(text) is not None
 
 
-def _spaced(words: str) -> str:
-    parts = [re.escape(words[0])]
+def _spelling(words: str) -> str:
+    parts = [_any_form(words[0])]
     for before, letter in pairwise(words):
         if letter != " ":
             # A first syllable apart from the rest is more often the end of another word: "이 사람" is no "이사".
             loose = before == " " or (has_hangul(before + letter) and len(words) > 2)
-            parts.append((r"[ \t\r\n\xa0]{0,8}" if loose else "") + re.escape(letter))
+            parts.append((_GAP if loose else "") + _any_form(letter))
     return "".join(parts)
+
+
+def _any_form(letter: str) -> str:
+    forms = {letter, letter.lower(), letter.upper(), *next((alike for alike in _ALIKE if letter in alike), "")}
+    return "[" + "".join(f"\\U{ord(form):08x}" for form in sorted(forms) if len(form) == 1) + "]"
 
 
 def _opening(words: str) -> str:

@@ -10,8 +10,9 @@ from gieok.memory.privacy.erasure.topic import Topic
 from gieok.memory.store import erasure_log, scan
 from gieok.memory.store.migrate import SCHEMA
 
+_ID_LENGTH = 12  # an imported id may be longer, and is known by its start
 # Overlapping, since in a serialised checkpoint an id's length may be written as one more letter.
-_ID = re.compile(r"(?=([0-9a-z]{12}))")
+_ID = re.compile(rf"(?=([0-9a-z]{{{_ID_LENGTH}}}))")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def verify(owner: Owner, receipt: str | None, word: str | None) -> Verification:
         logged = erasure_log.items(tx, receipt) if receipt or not topic else []
         if receipt and not logged:
             raise NotFoundError("No receipt has that id: see `gieok verify --log`.")
-        holds = _test({item for items in logged for item in items}, topic)
+        holds = _test({item[:_ID_LENGTH] for items in logged for item in items}, topic)
         counts = {table: sum(map(holds, rows)) for table, rows in scan.texts(tx, [SCHEMA]) if table != "erasure_log"}
         found = {table: count for table, count in counts.items() if count}
         return Verification(tuple(counts), found, erasure_log.scrubs_due(tx) > 0)
