@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 
 from gieok.memory.conversation.hosts import without_forgetting
 from gieok.memory.conversation.record import append, cleaned, make_ready
@@ -37,6 +38,8 @@ def follow(
         known = episodes.with_refs(tx, session, refs)
         aligned = _align(owner, turns, known, episodes.erased_refs(tx, session, set(refs) - known.keys()))
         new = _unless_stored(tx, session, aligned)
+        if aligned.shared_through is None and len(new) > 1:
+            new = _unless_unanswered(tx, session, new)
     if owner.engine.chat is None and aligned.shared_through is None:
         # Under fresh ids, nothing else tells the replies that only quote the store from a model's.
         new = [turn for turn in new if turn.role != "assistant"]
@@ -87,6 +90,15 @@ def _unless_stored(tx: Transaction, session: str, aligned: Alignment) -> Sequenc
     stored = {(episode.role, episode.text) for episode in episodes.of_session(tx, session)}
     seen = [index for index, turn in enumerate(aligned.new[:history], 1) if (turn.role, turn.text) in stored]
     return without_forgetting(aligned.new[max(seen, default=0) :])
+
+
+def _unless_unanswered(tx: Transaction, session: str, new: Sequence[Turn]) -> Sequence[Turn]:
+    """A message whose reply failed is stored, and comes again under a fresh id before the next one."""
+    stored = sessions.get(tx, session)
+    last = episodes.of_session(tx, session, after=stored.length - len(new)) if stored else []
+    said = [(episode.role, episode.text) for episode in last]
+    given = [(turn.role, turn.text) for turn in takewhile(lambda turn: turn.role == "user", new[:-1])]
+    return new[max((count for count in range(1, len(given) + 1) if said[-count:] == given[:count]), default=0) :]
 
 
 def _abandoned(
