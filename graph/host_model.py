@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import Any, Self
 from uuid import uuid4
 
@@ -57,6 +57,9 @@ class HostModel(RestoringChatModel):
 
     model_name: str = ""
     unescaped: dict[str, str] | None = Field(default=None, exclude=True, repr=False)
+    sealed: list[BaseMessage] | None = Field(
+        default=None, exclude=True, repr=False
+    )  # sent in place of any other prompt
 
     @classmethod
     def around(cls, model: BaseChatModel, destination: Destination, key: dict[str, str]) -> Self:
@@ -74,6 +77,16 @@ class HostModel(RestoringChatModel):
     def _restored(self, reply: AIMessage) -> AIMessage:
         plain = self.model_copy(update={"key": self.unescaped}) if self.unescaped and reply.tool_calls else self
         return RestoringChatModel._restored(plain, reply)
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
+    ) -> ChatResult:
+        return super()._generate(self.sealed or messages, stop, **options)
+
+    def _stream(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
+    ) -> Iterator[ChatGenerationChunk]:
+        return super()._stream(self.sealed or messages, stop, **options)
 
     # LangChain's own async methods would wait for the model in asyncio's few default threads.
     async def _agenerate(

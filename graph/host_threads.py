@@ -9,8 +9,9 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
 from gieok.graph.asynchrony import in_thread
-from gieok.graph.leftovers import ERASED, Leftovers, messages_in
+from gieok.graph.leftovers import Leftovers, messages_in
 from gieok.graph.scrubbing import rewrite_all
+from gieok.memory.conversation.hosts import ERASED
 from gieok.memory.conversation.messages import text_of
 from gieok.memory.engine import Engine, Handle
 from gieok.memory.errors import InputError, NotFoundError

@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AnyMessage, BaseMessage, RemoveMessage
+from langchain_core.messages import AnyMessage, BaseMessage, RemoveMessage, SystemMessage
 from langgraph.config import get_config
-from langgraph.graph.message import add_messages
 from langgraph.runtime import get_runtime
 
 from gieok.graph.host_model import HostModel, HostModels
@@ -70,7 +69,9 @@ class _Progress:
     def write(self, messages: Sequence[AnyMessage]) -> None:
         if messages:
             self.written += messages
-            self.messages = cast(list[AnyMessage], add_messages([*self.messages], [*messages]))
+            new = {message.id: message for message in messages}
+            self.messages = [new.pop(message.id, message) for message in self.messages]
+            self.messages += new.values()
 
     def tell(self, name: str, **values: object) -> None:
         notice = phrase(name, text_of(question_in(self.state)), **values)
@@ -124,7 +125,12 @@ class HostedTurns:
             owner = Owner(engine, run.user_id)
             outgoing = cast(Standby, self._standby).prompt(owner, gateway.destination, instructions, messages)
         report = {**progress.report, "model": ticket, "masked": count_types(outgoing.key)}
-        return HostModel.around(model, gateway.destination, outgoing.key), outgoing.messages, report
+        restoring = HostModel.around(model, gateway.destination, outgoing.key)
+        if not report.get("local_only"):
+            return restoring, outgoing.messages, report
+        # Later middleware may swap in a remote model, so this prompt travels inside the local one.
+        restoring.sealed = list(outgoing.messages)
+        return restoring, [SystemMessage(""), question_in(cast(State, {"messages": outgoing.messages}))], report
 
     def finish(self, messages: Sequence[AnyMessage], report: Data) -> Data:
         """Store the reply, and learn. The host's model is the mind, unless the memory has its own."""

@@ -63,7 +63,7 @@ class OtherStores:
 
 class _Store:
     def __init__(self, retriever: RetrieverLike, settings: Settings) -> None:
-        self.name = retriever.name or type(getattr(retriever, "vectorstore", retriever)).__name__
+        self.name = getattr(retriever, "name", None) or type(getattr(retriever, "vectorstore", retriever)).__name__
         # Nothing else shows where a retriever, or the embedder inside it, sends a query.
         self._local = (getattr(retriever, "metadata", None) or {}).get("local") is True
         if settings.mode == "local" and not self._local:

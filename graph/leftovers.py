@@ -7,10 +7,9 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.types import Interrupt
 
 from gieok.graph.scrubbing import rewrite_all
+from gieok.memory.conversation.hosts import ERASED
 from gieok.memory.conversation.messages import is_ours, text_of
 from gieok.memory.language.sentences import sentences
-
-ERASED = "[erased]"
 
 # The channels in which a turn reports what it recalled and learned.
 _REPORTS: dict[str, Any] = {"notices": [], "recalled": [], "extracted": [], "reconciled": [], "consolidated": None}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from gieok.memory.conversation.messages import turns_of
 from gieok.memory.engine import Owner
@@ -11,6 +11,8 @@ from gieok.memory.language.text import MAX_CHARACTERS
 from gieok.memory.records import Turn
 from gieok.memory.store import episodes, hosted, users
 from gieok.memory.store.transaction import Transaction
+
+ERASED = "[erased]"
 
 _QUESTIONS = ("forget_confirm", "forget_which")
 _OUTCOMES = ("forget_nothing", "forget_declined", "forget_stale", "forget_store_down")
@@ -53,6 +55,23 @@ def showable(owner: Owner, session: str, trips: Sequence[Sequence[BaseMessage]])
     remote = not owner.engine.chats_locally
     withheld = gone | {ref for ref, episode in stored.items() if episode.redacted or (episode.local_only and remote)}
     return [trip for trip in trips if not any(message.id in withheld for message in trip)]
+
+
+def without_erased(owner: Owner, session: str, trip: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """A round trip under way, which an erasure may have overtaken while it waited in a host's checkpoint."""
+    refs = [turn.ref for turn in turns_of(trip) if turn.ref]
+    with owner.read() as tx:
+        stored = episodes.with_refs(tx, session, refs)
+        left = dict.fromkeys(episodes.erased_refs(tx, session, set(refs) - stored.keys()), ERASED)
+    left |= {ref: episode.text for ref, episode in stored.items() if episode.redacted}
+
+    def cleared(message: BaseMessage) -> BaseMessage:
+        content = left.get(message.id or "", message.content)
+        if isinstance(message, AIMessage):
+            return AIMessage(content, id=message.id, tool_calls=[{**call, "args": {}} for call in message.tool_calls])
+        return message.model_copy(update={"content": content})
+
+    return list(map(cleared, trip) if left else trip)
 
 
 def _aside(tx: Transaction, session: str) -> str:

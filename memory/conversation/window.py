@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
-from gieok.memory.conversation.hosts import showable
+from gieok.memory.conversation.hosts import showable, without_erased
 from gieok.memory.conversation.messages import answers_every_call, is_ours, rebuilt, split_round_trips, turns_of
 from gieok.memory.engine import Owner
 from gieok.memory.lifecycle.summarise import fold, round_trips
@@ -55,7 +55,7 @@ def shown_messages(owner: Owner, window: Window, messages: Sequence[BaseMessage]
         if trip and window.erased_at and stored[0].stored_at <= window.erased_at:
             trip = None if any(isinstance(message, ToolMessage) for message in trip) else trip
         shown += _without_ours(trip) if trip and _agrees(trip, allowed) else rebuilt(allowed)
-    return shown + current
+    return shown + (without_erased(owner, window.session, current) if window.erased_at else current)
 
 
 def covered_messages(owner: Owner, session_id: str, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
@@ -78,10 +78,10 @@ def has_local_only(owner: Owner, session_id: str) -> bool:
 def _stored(owner: Owner, session_id: str) -> Window:
     with owner.read() as tx:
         session = sessions.get(tx, session_id)
-        if session is None:
-            return Window(session=session_id)
-        through = session.summarised_through
         erased_at = next((erasure.erased_at for erasure in erasure_log.latest(tx, 1)), None)
+        if session is None:
+            return Window(session=session_id, erased_at=erased_at)
+        through = session.summarised_through
         return Window(
             session.summary, through, episodes.of_session(tx, session_id, after=through), session_id, erased_at
         )
