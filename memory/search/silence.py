@@ -44,9 +44,9 @@ def evidence(pool: Pool, question: Question) -> dict[str, Floats]:
         "share_of_words": matched / max(pool.sought.weights.sum() + pool.sought.absent_weight, 1e-9),
         "weight_of_words": (matched / _TELLING_WEIGHT).clip(max=1),
         "closeness": closeness,
-        # Where the encoder only guesses, being close says little, and so does being far.
+        # Where the encoder only guesses, being close says little, and any other sign counts for more.
         "closeness_when_guessing": closeness * pool.guessing,
-        "guessing": each * pool.guessing,
+        "guessing": pool.guessing * ((matched > 0) | question.personal),
         "closeness_of_runners_up": each * (np.sort(closeness)[_RUNNERS_UP].mean() if len(each) > _CROWD else 0),
         "closeness_of_background": each * pool.background_closeness,
         "personal": each * question.personal,
