@@ -73,6 +73,7 @@ class Worker:
     def __init__(self, folder: Path, env: dict[str, str]) -> None:
         self._arguments = (folder, env, port := free_port())
         self.url = f"http://127.0.0.1:{port}"
+        self._http = httpx.Client(base_url=self.url, trust_env=False)
         self.start()
 
     def start(self) -> None:
@@ -84,8 +85,10 @@ class Worker:
         self.process.join()
 
     def is_healthy(self) -> bool:
+        if not self.process.is_alive():
+            raise RuntimeError("A worker ended by itself: see its output above.")
         with suppress(httpx.TransportError):
-            return httpx.get(f"{self.url}/health", trust_env=False).is_success
+            return self._http.get("/health").is_success
         return False
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from aegra_api.core.serializers import GeneralSerializer
 from aegra_api.models.run_job import RunJob
-from aegra_api.services import local_executor, run_executor, worker_executor
+from aegra_api.services import local_executor, run_executor
 from aegra_api.services.streaming_service import streaming_service
 
 from gieok.graph.aegra import incognito, streams
@@ -32,17 +32,16 @@ _reasons: dict[str, str] = {}
 def install(engine: Engine) -> None:
     execute, signal_error = run_executor.execute_run, streaming_service.signal_run_error
 
-    async def execute_run(job: RunJob) -> None:
+    async def execute_here(job: RunJob) -> None:
         try:
             await execute(job)
         finally:
-            _reasons.pop(job.identity.run_id, None)
             await streams.let_go(job.identity.run_id)
 
     async def signal_run_error(run_id: str, error_message: str, error_type: str = "Error") -> None:
-        await signal_error(run_id, _reasons.get(run_id, error_message), error_type)
+        await signal_error(run_id, _reasons.pop(run_id, error_message), error_type)
 
-    local_executor.execute_run = worker_executor.execute_run = execute_run  # type: ignore[attr-defined]
+    local_executor.execute_run = execute_here  # type: ignore[attr-defined]
     streaming_service.signal_run_error = signal_run_error  # type: ignore[method-assign]
     run_executor._stream_graph = partial(_explained, engine, run_executor._stream_graph)
 

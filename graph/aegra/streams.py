@@ -1,6 +1,7 @@
 """The buffer from which a run's events are streamed. No transaction reaches it, so it goes soon after its run."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
@@ -16,10 +17,15 @@ from gieok.graph.aegra import incognito
 LINGER_SECONDS = 10
 
 
-class _GaplessBroker(RedisRunBroker):
-    """Aegra reads the buffer and only then subscribes, which loses what is published in between."""
+class _Broker(RedisRunBroker):
+    async def _publish_event(self, message: str) -> None:
+        # First, since a client that has seen the end may hang up, which cancels whatever its run still does.
+        if json.loads(message)["payload"][0] == "end":
+            await let_go(self.run_id)
+        await super()._publish_event(message)
 
     async def aiter(self) -> AsyncIterator[tuple[str, Any]]:
+        """Aegra reads the buffer and only then subscribes, which loses what is published in between."""
         live = super().aiter()
         first = await anext(live, None)
         # The reader skips the events that it has already sent.
@@ -39,7 +45,7 @@ def install() -> None:
             if aside := incognito.held.get(run_id):
                 return aside.events
             usual = make(run_id)
-            return _GaplessBroker(run_id, usual._channel, usual._cache_key, usual._counter_key)
+            return _Broker(run_id, usual._channel, usual._cache_key, usual._counter_key)
 
         broker_manager._make_broker = make_broker  # type: ignore[method-assign]
 

@@ -42,6 +42,7 @@ class Process:
         self.command, self.folder, self.env, self.port = command, folder, env, port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._log = folder / f"{self.port}.log"
+        self._http = httpx.Client(base_url=self.url, trust_env=False)
         self.start()
 
     def start(self):
@@ -64,7 +65,7 @@ class Process:
         if self.process.poll() is not None:
             raise RuntimeError(f"The server ended:\n{self.log[-4000:]}")
         with suppress(httpx.TransportError):
-            return httpx.get(self.url + path, trust_env=False).is_success
+            return self._http.get(path).is_success
         return False
 
     def ready(self, path="/health"):

@@ -1,6 +1,7 @@
 """`gieok serve` as docker-compose.yml runs it, on a database URL and Redis, here with a host's own `Auth`."""
 
 import shutil
+import threading
 from uuid import uuid4
 
 import httpx
@@ -47,6 +48,7 @@ def server(quick_folder, postgres):
     administer(postgres, "CREATE DATABASE workers TEMPLATE template0")
     (quick_folder / "host.py").write_text(HOST_AUTH)
     settings = {"GIEOK_DATABASE_URL": make_conninfo(postgres, dbname="workers"), "GIEOK_AUTH": "host.py:auth"}
+    settings |= {"WORKER_COUNT": 1, "HEARTBEAT_INTERVAL_SECONDS": 1}
     with running_redis(quick_folder) as url, serving(quick_folder, GIEOK_REDIS_URL=url, **settings) as server:
         server.redis_url = url
         yield server
@@ -99,3 +101,20 @@ def test_a_runs_events_leave_redis_seconds_after_it_ends(client, redis):
     run = client.runs.create(thread, "gieok", input=saying("Hello"))["run_id"]
     client.runs.join(thread, run)
     eventually(lambda: 0 < redis.ttl(f"aegra:run:cache:{run}") <= 10)
+
+
+def test_a_run_that_its_worker_loses_and_takes_again_ends_with_one_reply(server, client, user, redis):
+    thread, released = Talk(client).thread, threading.Event()
+    asked = len(server.model.sent("reply"))
+    server.model.will("reply", *[lambda _: (released.wait(60), "Once.")[-1]] * 2)
+    run = client.runs.create(thread, "gieok", input=saying("Hello"))["run_id"]
+    eventually(lambda: len(server.model.sent("reply")) > asked)
+    # What the reaper does when Postgres has been away for longer than a lease.
+    administer(
+        server.database_url, f"UPDATE gieok.runs SET status = 'pending', claimed_by = NULL WHERE run_id = '{run}'"
+    )
+    redis.rpush("aegra:jobs", run)
+    eventually(lambda: "Lease lost" in server.log and len(server.model.sent("reply")) > asked + 1)
+    released.set()
+    eventually(lambda: client.runs.get(thread, run)["status"] == "success")
+    assert [turn.text for turn in user.transcript(thread) if not turn.retired] == ["Hello", "Once."]
