@@ -40,6 +40,8 @@ def sweep(engine: Engine, *, dry_run: bool = False, stopping: Callable[[], bool]
                 report.done.update(["scrub"] * erasure_log.scrubs_due(tx))
             report.expired.update(expire.expiring(owner, owner.now()))
         else:
+            # Mining comes first, since it may renew a memory and holds its episode back; expiry then makes digests due.
+            _work_off(owner, report, stopping)
             report.expired.update(expire.drop_expired(owner))
             _work_off(owner, report, stopping)
             maintain(owner)

@@ -104,3 +104,13 @@ def test_a_months_digest_is_embedded_once_however_many_sessions_fold_into_it(min
 
     assert "".join(embedded).count("0 walruses") == 1
     assert mina.recall("walruses").hits[0].kind == "digest"
+
+
+def test_a_fact_that_was_said_again_does_not_expire_for_want_of_mining(model, mina, memory, clock):
+    kept = mina.remember("I keep bees", pin=False)
+    clock.advance(days=729)
+    model.will("extract", keeping(candidate("I keep bees")))
+    mina.record("s1", [Turn("user", "I keep bees")], learn=True)
+    clock.advance(days=1)
+    memory.sweep()
+    assert [fact.id for fact in mina.memories()] == [kept.id]
