@@ -262,3 +262,10 @@ def test_no_reason_for_a_recall_points_to_an_erased_message(mina, said, database
             "INSERT INTO gieok.recalls VALUES ('mina', %s, '', now(), 1, %s)", [new.id, f"{reason} {old.id}"]
         )
     assert mina.verify(mina.forget(id=old.id).id).clean
+
+
+def test_a_topic_takes_a_reply_that_repeats_it_but_not_one_about_another_client(mina, said):
+    other = "Haldrix signed contract 12 on Monday with Oyelaran, who is late."
+    said("s1", "Zorblax is late, says Oyelaran", f"So Oyelaran says they are late. {other}")
+    mina.forget(about="Zorblax")
+    assert texts(mina.transcript("s1")) == [other]

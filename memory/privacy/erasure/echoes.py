@@ -33,6 +33,9 @@ class Erased:
             return True
         for original in {original for term in said for original in self.by_term.get(term, ())}:
             shared = len(said & original)
+            # A sentence that says as much of its own is about something else, such as another client.
+            if self.literal and shared <= _HALF * len(said):
+                continue
             unique = any(term in self.unique for term in said & original)
             if unique and shared >= _HALF * len(original) and (exposed or shared > 1):
                 return True
