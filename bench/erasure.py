@@ -1,0 +1,118 @@
+"""Erasing a topic among 200,000 turns, in yardsticks: python -m bench.erasure DATA_FOLDER
+
+Each of three clients is named in 300 turns, half of them with a sentence that stays. Around them lie facts,
+placeholders, a ledger, recalls and checkpoints. The disk scrub is not timed.
+"""
+
+import random
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+from bench.histories import Store, empty_store, report
+from bench.scale import LARGE, NoisyEncoder, fill
+from bench.yardstick import yardstick
+from gieok import Turn, build_graph
+from gieok.memory.records import Episode, Kept, Source, new_id
+from gieok.memory.search.indexing import index_memories, prepare
+from gieok.memory.store import disclosures, memories, placeholders, recalls
+from gieok.memory.store.disclosures import Disclosure
+from gieok.user import UserMemory
+
+CLIENTS = ("Zorblax", "Quenvira", "Haldrix")
+
+_SESSIONS, _MENTIONS = 60, 5  # of each client, and in each of those sessions
+_FACTS, _PEOPLE, _CALLS, _THREADS = 2000, 500, 10_000, 100
+_ITEMS_PER_CALL = 15
+_NEWS = ("paid invoice", "disputed order", "asked about shipment", "signed contract", "postponed meeting")
+_CHORES = ("book the room", "renew my passport", "water the plants", "call the garage", "send the agenda")
+
+
+def run(data: Path) -> dict[str, float]:
+    with empty_store(NoisyEncoder) as store:
+        user = furnish(store, data, LARGE)
+        seconds = [erase(user, client) for client in CLIENTS]
+    unit = yardstick(data)
+    return {
+        "erase_ms": median(seconds) * 1000,
+        "yardstick_ms": unit * 1000,
+        "erase_yardsticks": median(seconds) / unit,
+        "slowest_erase_yardsticks": max(seconds) / unit,
+    }
+
+
+def erase(user: UserMemory, client: str) -> float:
+    start = perf_counter()
+    receipt = user.forget(about=client)
+    seconds = perf_counter() - start
+    if not receipt.counts or user.forget(about=client, dry_run=True).counts:
+        raise SystemExit("The erasure left something out, so its time means nothing.")
+    return seconds
+
+
+def furnish(store: Store, data: Path, size: int) -> UserMemory:
+    fill(store, data, size)
+    user, chance = store.memory.user(str(size)), random.Random(0)
+    sessions = [session.id for session in user.sessions()]
+    people = [f"010-{2000 + number}-{7000 + number}" for number in range(_PEOPLE)]
+    mentions = [
+        episode
+        for client in CLIENTS
+        for session in chance.sample(sessions, _SESSIONS)
+        for episode in user.record(session, [_mention(client, chance, people) for _ in range(_MENTIONS)])
+    ]
+    others = [turn for session in chance.sample(sessions, len(sessions) // 10) for turn in user.transcript(session)]
+    facts = _keep_facts(store, user, [*mentions[::6], *others[:_FACTS]])
+    _log_use(store, user, [item.id for item in (*mentions, *others, *facts)], people, chance)
+    _chat(store, user, [turn.text for turn in chance.sample(others, _THREADS)])
+    with store.engine.database.connection() as connection:
+        connection.execute("VACUUM ANALYZE")
+    return user
+
+
+def _mention(client: str, chance: random.Random, people: list[str]) -> Turn:
+    news = f"{client} {chance.choice(_NEWS)} {chance.randrange(1000)}, says {chance.choice(people)}."
+    chore = f" I still have to {chance.choice(_CHORES)} before day {chance.randrange(30)}."
+    return Turn(chance.choice(["user", "assistant"]), news + chance.choice(["", chore]), ref=str(chance.random()))
+
+
+def _keep_facts(store: Store, user: UserMemory, said: list[Episode]) -> list[Kept]:
+    owner = store.owner(user)
+    facts = [
+        Kept(id=new_id(), kind="fact", text=turn.text, said_at=at, confirmed_at=at, stored_at=at, session=turn.session)
+        for turn in said
+        for at in [store.now]
+    ]
+    prepared = prepare(owner, [fact.text for fact in facts])
+    with owner.write() as tx:
+        for fact, turn in zip(facts, said, strict=True):
+            memories.save(tx, fact)
+            memories.add_source(tx, replace(Source.whole(turn), memory=fact.id))
+        index_memories(tx, facts, prepared)
+    return facts
+
+
+def _log_use(store: Store, user: UserMemory, ids: list[str], people: list[str], chance: random.Random) -> None:
+    """What a chat model's calls would have left."""
+    with store.owner(user).write() as tx:
+        placeholders.add(tx, {("PHONE", value): number for number, value in enumerate(people, 1)})
+        for call in range(_CALLS):
+            items = chance.sample(ids, _ITEMS_PER_CALL)
+            disclosures.add(tx, Disclosure(store.now, "models.example", "chat", "reply", items, {"PHONE": 1}))
+            whys = dict.fromkeys(items[:3], f"words: invoice, order; similarity 0.61; next to {items[-1]}")
+            recalls.record(tx, whys, f"s{call // 10}", store.now, erasures=0)
+
+
+def _chat(store: Store, user: UserMemory, texts: list[str]) -> None:
+    """One thread in ten for each client names it."""
+    graph = build_graph(store.memory)
+    for number, text in enumerate(texts):
+        about = [f"What is new with {client}?" for client in CLIENTS[number % 10 :][:1]]
+        for message in (text, *about):
+            config = {"configurable": {"thread_id": f"thread-{number}"}}
+            graph.invoke({"messages": [("user", message)]}, config, context={"user_id": user.id}, durability="exit")
+
+
+if __name__ == "__main__":
+    report(run, __doc__)
