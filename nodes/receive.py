@@ -7,7 +7,7 @@ from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage
 
 from gieok.memory.conversation.follow import follow
 from gieok.memory.conversation.messages import has_content, scrubbed_message, text_of, turns_of
-from gieok.memory.conversation.threads import claim, pass_over, session_of
+from gieok.memory.conversation.threads import claim, is_stored, pass_over, session_of
 from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError
 from gieok.memory.language.phrases import phrase
@@ -30,6 +30,9 @@ def receive(state: State, run: Run) -> Data:
     session = run.thread or session_of(owner, turns_of(messages))
     if run.thread:
         claim(owner, run.thread, hosted=run.hosted)
+    if ending and asked and is_stored(owner, session, messages[-1].id):
+        # Its reply failed, and the user is leaving, not asking again.
+        asked = False
 
     updates: list[AnyMessage | RemoveMessage] = [RemoveMessage(message.id or "") for message in refused]
     notices = []

@@ -24,13 +24,10 @@ def masked_prompt(
     shown = shown_messages(owner, window, messages)
     # Each text is masked before it is quoted, since an escape next to a name would hide the name's edge.
     masking = mask(owner, [*instructions, window.summary, *texts_in(entries), *texts_of(shown)])
-    system = [
-        *map(masking, instructions),
-        _guide(),
-        f"It is now {owner.now():%A, %Y-%m-%d %H:%M}.",
-        *([f"Earlier in this conversation: {quoted(masking(window.summary))}"] if window.summary else []),
-        render(entries, masking),
-    ]
+    summary = [f"Earlier in this conversation: {quoted(masking(window.summary))}"] if window.summary else []
+    # The block is not last, since a small model would go on writing in its form.
+    memory = "\n\n".join([*summary, render(entries, masking)])
+    system = [*map(masking, instructions), _guide().format(memory=memory, now=f"{owner.now():%A, %Y-%m-%d %H:%M}")]
     unmaskable = engine.chat is not None and engine.chat.takes_unmaskable
     masked = [rewritten(message, masking, unmaskable=unmaskable) for message in shown]
     episodes = [episode.id for episode in window.episodes if engine.chats_locally or not episode.local_only]

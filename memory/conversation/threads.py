@@ -32,6 +32,11 @@ def session_of(owner: Owner, turns: Sequence[Turn]) -> str:
     return session or f"from-{turns[0].ref if turns else new_id()}"[:MAX_IDENTIFIER]
 
 
+def is_stored(owner: Owner, session: str, ref: str | None) -> bool:
+    with owner.read() as tx:
+        return bool(ref and episodes.with_refs(tx, session, [ref]))
+
+
 def pass_over(owner: Owner, session: str, turns: Sequence[Turn]) -> None:
     """These messages stay in the thread, and must not be taken for new ones on a later turn."""
     if turns:

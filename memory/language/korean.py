@@ -34,4 +34,4 @@ def morphemes(text: str) -> tuple[Morpheme, ...]:
 def _kiwi() -> Any:
     from kiwipiepy import Kiwi
 
-    return Kiwi(num_workers=0)
+    return Kiwi(num_workers=1)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,9 +38,11 @@ class Database:
                     raise SetupError("The database's schema is missing or out of date: run `gieok migrate`.")
                 migrate.migrate(connection)
             self.search_path = migrate.search_path(connection)
-            with connection.transaction():
-                self._enter_schema(connection)
-                self._halfvec = TypeInfo.fetch(connection, "halfvec")
+        # At a stricter level, a write would not see what was committed while it waited for the user's lock.
+        # The path is local, so that it holds behind a pooler and leaves a host's connections as they were.
+        self._begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path TO {self.search_path}"
+        with self.connection(self._begin) as connection:
+            self._halfvec = TypeInfo.fetch(connection, "halfvec")
 
     @classmethod
     def connect(
@@ -66,11 +68,10 @@ class Database:
     @contextmanager
     def read(self, user_id: str = "") -> Iterator[Transaction]:
         """A transaction that takes no lock. Without a user, it serves the look-ups that find one."""
-        with self.connection() as connection, connection.transaction():
-            self._enter_schema(connection)
-            with connection.cursor(row_factory=dict_row, binary=True) as cursor:
-                register_halfvec_info(cursor, self._halfvec)
-                yield Transaction(cursor, user_id)
+        with self.connection(self._begin) as connection, connection.cursor(row_factory=dict_row, binary=True) as cursor:
+            register_halfvec_info(cursor, self._halfvec)
+            yield Transaction(cursor, user_id)
+            connection.commit()
 
     @contextmanager
     def write(self, user_id: str) -> Iterator[Transaction]:
@@ -80,20 +81,20 @@ class Database:
             yield tx
 
     @contextmanager
-    def connection(self) -> Iterator[Connection[Any]]:
-        """A live connection in autocommit, handed back as it was found, since the pool may be a host's."""
+    def connection(self, opening: str = "") -> Iterator[Connection[Any]]:
+        """A live connection in autocommit, on which `opening` has run and so proved it alive."""
         try:
-            connection = self._live_connection()
-            found = connection.autocommit, connection.isolation_level, connection.cursor_factory
-            try:
-                # At a stricter level, a write would not see what was committed while it waited for the user's lock.
-                connection.autocommit, connection.isolation_level = True, psycopg.IsolationLevel.READ_COMMITTED
-                connection.cursor_factory = psycopg.Cursor
-                yield connection
-            finally:
-                if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
-                    connection.autocommit, connection.isolation_level, connection.cursor_factory = found
-                self.pool.putconn(connection)
+            # The pool's own `check` costs a round trip, and sleeps between the dead connections that a restart leaves.
+            for others in range(self.pool.max_size, -1, -1):
+                with self._borrowed() as connection:
+                    try:
+                        connection.execute(sql.SQL(opening), prepare=False)
+                    except psycopg.OperationalError:
+                        if others:
+                            continue
+                        raise
+                    yield connection
+                    return
         except errors.InsufficientPrivilege as error:
             raise SetupError(f"The database role lacks a right ({_first_line(error)}): ask for a GRANT.") from None
         except psycopg.OperationalError as error:
@@ -116,21 +117,22 @@ class Database:
         with self.in_schema() as connection, held(connection, "migrate"):
             yield connection
 
-    def _live_connection(self) -> Connection[Any]:
-        # The pool's own `check` sleeps between dead connections, and after a restart they are all dead.
-        for _ in range(self.pool.max_size):
-            connection: Connection[Any] = self.pool.getconn()
-            try:
-                ConnectionPool.check_connection(connection)
-            except psycopg.OperationalError:
-                self.pool.putconn(connection)
-            else:
-                return connection
-        return self.pool.getconn()
-
-    def _enter_schema(self, connection: Connection[Any]) -> None:
-        # Per transaction, so that it holds behind a transaction pooler and leaves a host's connections as they were.
-        connection.execute(sql.SQL("SET LOCAL search_path TO " + self.search_path), prepare=False)
+    @contextmanager
+    def _borrowed(self) -> Iterator[Connection[Any]]:
+        """Handed back as it was found, since the pool may be a host's."""
+        connection = self.pool.getconn()
+        found = connection.autocommit, connection.cursor_factory
+        try:
+            if not connection.closed:
+                connection.autocommit, connection.cursor_factory = True, psycopg.Cursor
+            yield connection
+        finally:
+            # A broken connection can do neither, and the pool replaces it.
+            with suppress(psycopg.Error):
+                if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+                    connection.rollback()
+                connection.autocommit, connection.cursor_factory = found
+            self.pool.putconn(connection)
 
 
 def _probe(conninfo: str) -> None:

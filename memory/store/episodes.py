@@ -11,6 +11,7 @@ from gieok.memory.store.transaction import Transaction
 COLUMNS = ", ".join(field.name for field in fields(Episode))
 
 _SELECT = f"SELECT {COLUMNS} FROM episodes WHERE user_id = %(user)s"
+_OWN_KEY = "SELECT tombstone_key FROM users WHERE user_id = %(user)s"
 
 Flag = Literal["pinned", "retired", "passing", "finished", "feedback", "retraction", "mined"]
 
@@ -25,6 +26,8 @@ def get(tx: Transaction, episode_id: str) -> Episode | None:
 
 
 def with_refs(tx: Transaction, session: str, refs: Collection[str]) -> dict[str, Episode]:
+    if not refs:
+        return {}
     query = f"{_SELECT} AND ref = ANY(%(refs)s) AND session = %(session)s"
     return {found.ref: found for found in tx.records(Episode, query, refs=list(refs), session=session) if found.ref}
 
@@ -87,7 +90,11 @@ def flag(tx: Transaction, ids: Collection[str], name: Flag, value: bool = True) 
 
 
 def erased_refs(tx: Transaction, session: str, refs: Collection[str]) -> set[str]:
-    digests = _tombstones(tx, session, refs)
+    """Those with a tombstone, made here or imported. For the ids of things, the session is ""."""
+    if not refs:
+        return set()
+    keys = tx.column(f"{_OWN_KEY} UNION ALL SELECT key FROM tombstone_keys WHERE user_id = %(user)s")
+    digests = {_tombstone(key, session, ref): ref for key in keys for ref in refs}
     query = "SELECT digest FROM tombstones WHERE user_id = %(user)s AND digest = ANY(%(digests)s)"
     return {digests[digest] for digest in tx.column(query, digests=list(digests))}
 
@@ -95,9 +102,9 @@ def erased_refs(tx: Transaction, session: str, refs: Collection[str]) -> set[str
 def bury(tx: Transaction, session: str, refs: Collection[str]) -> None:
     """Remember that these messages are gone for good, without remembering them."""
     query = "INSERT INTO tombstones SELECT %(user)s, unnest(%(digests)s::bytea[]) ON CONFLICT DO NOTHING"
-    tx.run(query, digests=list(_tombstones(tx, session, refs)))
+    key = tx.value(_OWN_KEY)
+    tx.run(query, digests=[_tombstone(key, session, ref) for ref in refs])
 
 
-def _tombstones(tx: Transaction, session: str, refs: Collection[str]) -> dict[bytes, str]:
-    key = tx.value("SELECT tombstone_key FROM users WHERE user_id = %(user)s") or b""
-    return {hmac.digest(key, f"{session}\0{ref}".encode(), "sha256"): ref for ref in refs}
+def _tombstone(key: bytes, session: str, ref: str) -> bytes:
+    return hmac.digest(key, f"{session}\0{ref}".encode(), "sha256")

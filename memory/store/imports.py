@@ -1,6 +1,5 @@
 """Looking up what an import would touch, and writing rows just as they were exported."""
 
-import hmac
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
@@ -25,16 +24,6 @@ def insert(tx: Transaction, table: Table, rows: Sequence[Mapping[str, Any]]) -> 
             sql.SQL(", ").join(map(sql.Placeholder, rows[0])),
         )
         tx.run_many(query, rows)
-
-
-def erased(tx: Transaction, session: str, refs: Collection[str]) -> set[str]:
-    """Those with a tombstone, made here or imported. For the ids of things, the session is ""."""
-    found = episodes.erased_refs(tx, session, refs)
-    for key in tx.column(f"SELECT key FROM tombstone_keys {_MINE}"):
-        digests = {hmac.digest(key, f"{session}\0{ref}".encode(), "sha256"): ref for ref in refs}
-        query = f"SELECT digest FROM tombstones {_MINE} AND digest = ANY(%(digests)s)"
-        found |= {digests[digest] for digest in tx.column(query, digests=list(digests))}
-    return found
 
 
 def add_keys(tx: Transaction, keys: Collection[bytes]) -> None:

@@ -37,6 +37,6 @@ def record(tx: Transaction, whys: Mapping[str, str], session: str, at: datetime,
 def last(tx: Transaction, item: str) -> Use | None:
     query = """
         SELECT recalled_at, why, sum(times) OVER () AS times FROM recalls
-        WHERE user_id = %(user)s AND item = %(item)s ORDER BY recalled_at DESC LIMIT 1
+        WHERE user_id = %(user)s AND item = %(item)s ORDER BY recalled_at DESC, session LIMIT 1
     """
     return next(iter(tx.records(Use, query, item=item)), None)

@@ -7,7 +7,7 @@ from gieok.memory.conversation.record import record
 from gieok.memory.engine import Owner
 from gieok.memory.language.text import MAX_CHARACTERS
 from gieok.memory.records import Turn
-from gieok.memory.store import episodes, imports
+from gieok.memory.store import episodes
 from gieok.memory.transfer.readers.entries import Conversation
 from gieok.memory.transfer.report import Tally
 
@@ -56,7 +56,7 @@ def _store(owner: Owner, session: str, turns: list[Turn], tally: Tally) -> None:
     refs = [turn.ref for turn in turns if turn.ref]
     with owner.read() as tx:
         known = episodes.with_refs(tx, session, refs).keys()
-        erased = imports.erased(tx, session, refs) - known
+        erased = episodes.erased_refs(tx, session, refs) - known
     new = [turn for turn in turns if turn.ref not in known and turn.ref not in erased]
     added = len(record(owner, session, new, imported=True)) if new else 0
     tally.report.added.update(["episode"] * added)

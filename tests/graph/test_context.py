@@ -16,7 +16,7 @@ REPORT = "\n\n".join(
 
 def block(model):
     system = model.sent("reply")[-1].messages[0]["content"]
-    return system[system.index("<memory>") :]
+    return system[system.index("<memory>") : system.rindex("</memory>") + len("</memory>")]
 
 
 def entries(model):

@@ -184,6 +184,15 @@ def test_when_the_model_fails_the_message_is_stored_and_one_line_says_what_to_do
     assert texts(mina.transcript(thread.thread)) == ["I keep bees", "still there?", "Back."]
 
 
+def test_a_session_ends_after_a_failed_reply_without_asking_again(model, chat):
+    model.will("reply", Failure(401))
+    thread = chat()
+    with pytest.raises(ModelError):
+        thread.say("I keep bees")
+    assert thread.end()["consolidated"] is not None
+    assert [request.purpose for request in model.requests] == ["reply", "extract"]
+
+
 def test_an_unreachable_model_names_the_setting(model, chat):
     model.close()
     with pytest.raises(ModelError, match="OPENAI_BASE_URL"):

@@ -26,12 +26,14 @@ class Loader:
 
     def start(self, wording: Wording) -> None:
         """What must still be downloaded is fetched first, since its progress bars would run through the prompt."""
-        encoder_cached, tagger_cached = is_cached("encoders", self._engine.encoder.name), is_cached("taggers", "")
-        if not (encoder_cached and tagger_cached):
+        encoder_cached = is_cached("encoders", self._engine.encoder.name)
+        # Without a chat model nothing is masked, so the name model is not needed.
+        needs_tagger = self._engine.chat is not None and not is_cached("taggers", "")
+        if needs_tagger or not encoder_cached:
             remark(wording("first_run"))
         if not encoder_cached:
             self._engine.encoder.warm()
-        if not tagger_cached:
+        if needs_tagger:
             with progress_bar(wording("fetching_tagger")):
                 self._engine.detector.warm()
         _in_background(self._load)
@@ -55,8 +57,8 @@ class Loader:
         try:
             _ = self._graph
             self._engine.encoder.warm()
-            self._engine.detector.warm()
             if self._engine.chat:
+                self._engine.detector.warm()
                 self._engine.chat.warm()
         finally:
             self._loaded.set()

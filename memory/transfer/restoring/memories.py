@@ -76,7 +76,7 @@ class MemoryRestorer:
         twins = {line.id: self._twins.get(_wording(line.kind, line.text, line.scope), "") for line in lines}
         stored = {kept.id: kept for kept in memories.with_ids(tx, {*twins, *twins.values()})}
         cited = {source.episode for line in lines for source in line.sources if source.episode}
-        buried = imports.erased(tx, "", {*twins, *cited})
+        buried = episodes.erased_refs(tx, "", {*twins, *cited})
         buried -= imports.episodes_with_ids(tx, buried).keys()
         found = _Sorted()
         for line in lines:

@@ -7,7 +7,7 @@ from zoneinfo import available_timezones
 from gieok.memory.engine import Owner
 from gieok.memory.records import Document
 from gieok.memory.search.indexing import index_document, prepare_document
-from gieok.memory.store import documents, imports, placeholders, users
+from gieok.memory.store import documents, episodes, imports, placeholders, users
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.transfer import schema
 from gieok.memory.transfer.documents.adding import MAX_PATH_BYTES
@@ -104,7 +104,7 @@ class Restorer:
     def _is_new(self, tx: Transaction, document: Document) -> bool:
         """If not, it counts why."""
         stored = documents.get(tx, document.id) or documents.at_path(tx, document.path)
-        if stored is None and not imports.erased(tx, "", [document.id]):
+        if stored is None and not episodes.erased_refs(tx, "", [document.id]):
             return True
         if stored is None:
             self._tally.report.erased += 1
