@@ -1,22 +1,19 @@
 """A host's chat model, behind the gateway."""
 
-import json
 import threading
-from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any, Self
+from collections.abc import AsyncIterator
+from typing import Any
 from uuid import uuid4
 
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
-from langchain_core.runnables import Runnable
-from pydantic import Field
 
 from gieok.graph.asynchrony import in_thread
 from gieok.memory.engine import Engine
 from gieok.memory.privacy.gateway.chat import ChatGateway
 from gieok.memory.privacy.gateway.destination import Destination
-from gieok.memory.privacy.gateway.restoring import RestoringChatModel
+from gieok.memory.privacy.gateway.host import StandInModel
 
 _MODELS_KEPT = 256
 
@@ -52,43 +49,9 @@ class HostModels:
         return ChatGateway(Destination(kind, kind, kind.lower() in settings.allowed_hosts), lambda: model, settings)
 
 
-class HostModel(RestoringChatModel):
-    """It passes for the model inside, from whose name and profile an agent chooses how to get structured output."""
+class HostModel(StandInModel):
+    """LangChain's own async methods would wait for the model in asyncio's few default threads."""
 
-    model_name: str = ""
-    unescaped: dict[str, str] | None = Field(default=None, exclude=True, repr=False)
-    sealed: list[BaseMessage] | None = Field(
-        default=None, exclude=True, repr=False
-    )  # sent in place of any other prompt
-
-    @classmethod
-    def around(cls, model: BaseChatModel, destination: Destination, key: dict[str, str]) -> Self:
-        profile = getattr(model, "profile", None)
-        return cls(inner=model, destination=destination, key=key, model_name=destination.model, profile=profile)
-
-    def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[LanguageModelInput, AIMessage]:
-        if "response_format" not in options:
-            return super().bind_tools(tools, **options)
-        # The reply's text will be JSON, which a quote or line break in a restored value must not break.
-        escaped = {name: json.dumps(value, ensure_ascii=False)[1:-1] for name, value in self.key.items()}
-        in_json = self.model_copy(update={"key": escaped, "unescaped": self.key})
-        return RestoringChatModel.bind_tools(in_json, tools, **options)
-
-    def _restored(self, reply: AIMessage) -> AIMessage:
-        plain = self.model_copy(update={"key": self.unescaped}) if self.unescaped and reply.tool_calls else self
-        return RestoringChatModel._restored(plain, reply)
-
-    def _generate(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
-    ) -> ChatResult:
-        return super()._generate(self.sealed or messages, stop, **options)
-
-    def _stream(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
-    ) -> Iterator[ChatGenerationChunk]:
-        return super()._stream(self.sealed or messages, stop, **options)
-
-    # LangChain's own async methods would wait for the model in asyncio's few default threads.
     async def _agenerate(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
     ) -> ChatResult:

@@ -12,6 +12,7 @@ from pathlib import PurePath
 from langchain_core.documents import Document
 from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import Runnable
+from langgraph.constants import TAG_NOSTREAM
 
 from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError, SetupError
@@ -19,7 +20,6 @@ from gieok.memory.language.chunks import chunks
 from gieok.memory.language.phrases import phrase
 from gieok.memory.privacy.gateway.destination import Destination
 from gieok.memory.privacy.gateway.outgoing import disclose
-from gieok.memory.privacy.gateway.restoring import UNSTREAMED
 from gieok.memory.privacy.masking import mask
 from gieok.memory.search.context import Entry
 from gieok.memory.settings import Settings
@@ -92,7 +92,7 @@ class _Store:
 
     def _search(self, query: str, answer: Future[list[Document]]) -> None:
         try:
-            found = islice(self._retriever.invoke(query, UNSTREAMED), _DOCUMENTS)
+            found = islice(self._retriever.invoke(query, {"tags": [TAG_NOSTREAM]}), _DOCUMENTS)
             answer.set_result([document for document in found if document.page_content.strip()])
         except Exception as error:  # noqa: BLE001
             answer.set_exception(error)
