@@ -15,6 +15,7 @@ from time import perf_counter, sleep
 from uuid import uuid4
 
 import httpx
+import psutil
 from langgraph_sdk import get_client
 
 from bench.cluster import MARK, Cluster, is_whole, reply_to, running_cluster, scripted_reply, sentence
@@ -84,8 +85,9 @@ async def _together(chatters: list[Chatter], graph: str, turns: int) -> float:
 async def _crowd(cluster: Cluster) -> dict[str, float]:
     figures: dict[str, float] = {}
     for graph in ("empty", "gieok"):
-        chatters = [Chatter(cluster) for _ in range(_USERS)]
+        chatters, cpu = [Chatter(cluster) for _ in range(_USERS)], _workers_cpu_seconds(cluster)
         figures[f"{graph}_turns_per_second"] = _USERS * _TURNS / await _together(chatters, graph, _TURNS)
+        figures[f"{graph}_worker_cpu_ms_per_turn"] = 1000 * (_workers_cpu_seconds(cluster) - cpu) / (_USERS * _TURNS)
         figures[f"{graph}_p95_seconds"] = quantiles([s for each in chatters for s in each.seconds], n=20)[-1]
         figures[f"{graph}_errors"] = sum(chatter.errors for chatter in chatters)
     mixed_requests = sum(len(set(MARK.findall(request.text))) > 1 for request in cluster.model.requests)
@@ -104,8 +106,13 @@ async def _slow_model(cluster: Cluster) -> dict[str, float]:
     alone, chatters = Chatter(cluster), [Chatter(cluster) for _ in range(_AT_ONCE)]
     await alone.chat("gieok", 3)
     together = await _together(chatters, "gieok", 1)
+    # Unlike the ratio, this does not depend on the cores: the model answers nobody until all are waiting for it.
+    everyone = threading.Barrier(_AT_ONCE, timeout=_TURN_LIMIT_SECONDS / 2)
+    cluster.model.always["reply"] = _after(everyone.wait, scripted_reply)
+    await _together(chatters, "gieok", 1)
     cluster.model.always["reply"] = scripted_reply
     return {
+        "slow_model_32_turns_can_wait_at_once": float(not everyone.broken),
         "slow_model_one_turn_seconds": median(alone.seconds),
         "slow_model_32_turns_to_one": together / median(alone.seconds),
         "slow_model_errors": sum(chatter.errors for chatter in [alone, *chatters]),
@@ -123,6 +130,10 @@ async def _same_fact(cluster: Cluster) -> dict[str, float]:
         await asyncio.gather(*(chatter.say(text=sentence(one.number, 0)) for chatter in (one, other)))
         wrong += both.broken or len(one.user.memories(history=True)) != 1
     return {"same_fact_not_one_memory": wrong}
+
+
+def _workers_cpu_seconds(cluster: Cluster) -> float:
+    return sum(sum(psutil.Process(worker.process.pid).cpu_times()[:2]) for worker in cluster.workers)
 
 
 def _after(wait: Callable[[], object], answer: Callable[..., object]) -> Callable[..., object]:

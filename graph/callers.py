@@ -44,7 +44,7 @@ async def identify(auth: Auth, request: Request) -> dict[str, Any]:
     offered = {
         "authorization": request.headers.get("authorization"),
         # Handlers written for LangGraph's server look up bytes, and those written for Aegra strings.
-        "headers": {**dict(request.headers.raw), **request.headers},
+        "headers": dict[str | bytes, str | bytes]([*request.headers.raw, *request.headers.items()]),
         "method": request.method,
         "path": request.scope["path"],
         "query_params": dict(request.query_params),

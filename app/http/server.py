@@ -50,8 +50,13 @@ def server_app(
 
     app = rest_app(memory, auth, check=agents.check, lifespan=lifespan)
     # Any origin, but no cookies: a page gets nothing without a token that it already has.
-    everything = {"allow_origins": ["*"], "allow_methods": ["*"], "allow_headers": ["*", "authorization"]}
-    app.add_middleware(CORSMiddleware, **everything, expose_headers=["Content-Location", "Location"])
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=["*"],
+        allow_methods=["*"],
+        allow_headers=["*"],
+        expose_headers=["Content-Location", "Location"],
+    )
     app.add_route("/ui", lambda _: RedirectResponse("ui/"), include_in_schema=False)
     # The page takes whole exports for import, and has small limits of its own on everything else.
     app.mount("/ui", RequestBodyLimitMiddleware(page_app(memory, partial(_holder, auth)), MAX_UPLOAD_BYTES))

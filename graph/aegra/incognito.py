@@ -54,7 +54,10 @@ def _put_in_output(run: Run, _context: object) -> None:
 def _is_incognito(config: Mapping[str, Any], context: Mapping[str, Any]) -> bool:
     """Read as the graph will read it. A value that it will refuse is no consent to store anything either."""
     try:
-        wishes = [Context(remember=place.get("remember", True)) for place in (context, config.get("configurable", {}))]
+        wishes = [
+            Context.model_validate({"remember": place.get("remember", True)})
+            for place in (context, config.get("configurable", {}))
+        ]
     except ValidationError:
         return True
     return not all(wish.remember for wish in wishes)
