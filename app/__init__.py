@@ -1,7 +1,6 @@
 """Gieok: a LangGraph agent whose long-term memory its owner can read, correct and erase."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -46,17 +45,12 @@ _MODULES = {
     "StoreError": "memory.errors",
 }
 
-# The package that each of these needs, and that Gieok itself does without.
-_NEEDS = {"MemoryMiddleware": "langchain", "memory_vector_store": "langchain_postgres"}
-
 if not TYPE_CHECKING:
-    __all__ = [name for name in _MODULES if name not in _NEEDS]
+    __all__ = list(_MODULES)
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'gieok' has no attribute {name!r}")
-        if name in _NEEDS and find_spec(_NEEDS[name]) is None:
-            raise ImportError(f"{name} needs another package: pip install {_NEEDS[name].replace('_', '-')}")
         return getattr(import_module(f"gieok.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
