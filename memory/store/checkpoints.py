@@ -1,11 +1,18 @@
 """What LangGraph's saver does not do to its own tables: keep the last few, and delete inside our transaction."""
 
+import re
 from collections.abc import Collection
 from datetime import datetime
+
+from psycopg.rows import tuple_row
 
 from gieok.memory.store.transaction import Transaction
 
 TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
+
+_ID_LENGTH = 12  # an imported id may be longer, and is known by its start
+# Overlapping, since a string's length may be serialised as one more letter before it.
+_ID = re.compile(rb"(?=([0-9a-z]{%d}))" % _ID_LENGTH)
 
 
 def exist(tx: Transaction) -> bool:
@@ -46,20 +53,21 @@ def prune(tx: Transaction, thread: str, *, keep: int, slack: int) -> None:
     tx.run(query, thread=thread)
 
 
-def holding(tx: Transaction, threads: Collection[str], words: Collection[str]) -> set[str]:
-    """Those of the threads whose checkpoints hold any of the words, whatever the case of their ASCII letters."""
-    if not threads or not words or not exist(tx):
+def holding(tx: Transaction, threads: Collection[str], ids: Collection[str], words: str | None) -> set[str]:
+    """Those of the threads whose checkpoints hold any of the ids, or the words in any case of their ASCII letters."""
+    if not threads or not exist(tx):
         return set()
-    query = r"""
-        WITH wanted AS MATERIALIZED (
-            SELECT string_agg(regexp_replace(encode(word, 'escape'), '\W', '\\\&', 'g'), '|') AS pattern
-            FROM unnest(%(words)s::bytea[]) AS word
-        )
-        SELECT thread FROM unnest(%(threads)s::text[]) AS thread, wanted
-        WHERE EXISTS (SELECT FROM checkpoint_blobs WHERE thread_id = thread AND encode(blob, 'escape') ~* pattern)
-        OR EXISTS (SELECT FROM checkpoint_writes WHERE thread_id = thread AND encode(blob, 'escape') ~* pattern)
-    """
-    return set(tx.column(query, threads=list(threads), words=[word.encode() for word in words]))
+    # Searched here: for Postgres, one pattern of hundreds of ids is many times slower.
+    wanted, phrase = {item[:_ID_LENGTH].encode() for item in ids}, words.encode().lower() if words else None
+    query = " UNION ALL ".join(
+        f"SELECT thread_id, blob FROM {table} WHERE thread_id = ANY(%s) AND blob IS NOT NULL" for table in TABLES[1:]
+    )
+    with tx.cursor.connection.cursor("holding", row_factory=tuple_row, binary=True) as cursor:
+        return {
+            thread
+            for thread, blob in cursor.execute(query, [list(threads)] * 2)
+            if (phrase and phrase in blob.lower()) or not wanted.isdisjoint(_ID.findall(blob))
+        }
 
 
 def idle_threads(tx: Transaction, since: datetime) -> list[str]:

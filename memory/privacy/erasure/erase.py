@@ -24,9 +24,6 @@ from gieok.memory.store import (
 from gieok.memory.store import erasure_search as search
 from gieok.memory.store.transaction import Transaction
 
-# Beyond this many items, deleting all of the user's checkpoints is quicker than searching them.
-_MOST_IDS_SOUGHT = 1000
-
 DISK_SCRUB_DUE = "Its bytes stay in the database's files until the next sweep: `gieok sweep` does that now."
 LEFT_TO_OPERATOR = (
     "The database's operator must remove its bytes from the files: VACUUM FULL and ANALYZE on the tables, "
@@ -142,6 +139,5 @@ def _clear_threads(
     held = set(threads) if everything else exposed & threads.keys()
     # A checkpoint also holds what no episode does: a tool call's arguments, or the report of what a turn replaced.
     others = threads.keys() - held
-    sought = [*touched, *filter(None, [plan.scope.about])]
-    holding = others if len(sought) > _MOST_IDS_SOUGHT else checkpoints.holding(tx, others, sought)
+    holding = checkpoints.holding(tx, others, touched, plan.scope.about)
     return checkpoints.delete(tx, held | holding), tuple(sorted(thread for thread in held if threads[thread]))
