@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal
 
-from gieok.memory import browse, dates, status
+from gieok.memory import browse, dates, overview, status
 from gieok.memory.conversation.record import record
 from gieok.memory.engine import Engine, Owner
 from gieok.memory.language.text import identifier, within_limit
@@ -24,6 +24,7 @@ from gieok.memory.search.results import Query, Recall
 from gieok.memory.store.disclosures import Disclosure
 from gieok.memory.store.documents import DocumentOverview
 from gieok.memory.store.erasure_log import Erasure
+from gieok.memory.store.overview import TopicOverview
 from gieok.memory.store.sessions import SessionOverview
 from gieok.memory.transfer.documents import adding
 
@@ -104,6 +105,14 @@ class UserMemory:
     ) -> list[Kept]:
         """Newest first. `session` adds that session's passing memories, and `history` the superseded ones."""
         return browse.list_memories(self._owner, kind, topic, session, history, browse.Page(limit, offset))
+
+    def topics(self, *, limit: int | None = None, offset: int = 0) -> list[TopicOverview]:
+        """The topics of the current memories, in alphabetical order."""
+        return overview.list_topics(self._owner, browse.Page(limit, offset))
+
+    def attention(self, *, limit: int | None = None, offset: int = 0) -> overview.Attention:
+        """Open conflicts, suggested rules and stale facts. `limit` and `offset` apply to each list."""
+        return overview.attention(self._owner, browse.Page(limit, offset))
 
     def sessions(self, *, limit: int | None = None, offset: int = 0) -> list[SessionOverview]:
         return browse.list_sessions(self._owner, browse.Page(limit, offset))

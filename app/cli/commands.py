@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # In the order of the help.
 _MODULES = [
     "chat",
+    "demo",
+    "ui",
     "recalling",
     "browsing",
     "keeping",

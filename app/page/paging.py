@@ -1,0 +1,34 @@
+"""One page of a list, and whether another follows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Generic, Self, TypeVar
+
+from fastapi import Query
+
+from gieok.memory.browse import Page
+
+SIZE = 25
+
+T = TypeVar("T")
+Number = Annotated[int, Query(ge=1, le=10**6)]
+
+
+@dataclass(frozen=True)
+class Paged(Generic[T]):
+    items: Sequence[T]
+    number: int
+    has_more: bool
+
+    @classmethod
+    def of_window(cls, found: Sequence[T], number: int, size: int = SIZE) -> Self:
+        return cls(found[:size], number, len(found) > size)
+
+    @classmethod
+    def of_all(cls, everything: Sequence[T], number: int, size: int = SIZE) -> Self:
+        return cls.of_window(everything[(number - 1) * size : number * size + 1], number, size)
+
+
+def window(number: int, size: int = SIZE) -> Page:
+    """One more than a page holds, which tells whether another follows without counting them all."""
+    return Page(size + 1, (number - 1) * size)

@@ -1,0 +1,148 @@
+"""Lists whose cost is that of one page, however much is stored."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any
+
+from gieok.memory.records import Episode, Kept, Kind, Source
+from gieok.memory.store import episodes, memories
+from gieok.memory.store.transaction import Transaction
+
+MOST_COUNTED = 100
+
+_LISTED = "FROM memories WHERE user_id = %(user)s AND status <> 'superseded' AND NOT passing"
+_PAGE = "LIMIT %(limit)s OFFSET %(offset)s"
+_SOURCE = ", ".join(f'"{field.name}"' for field in fields(Source))
+
+
+@dataclass(frozen=True)
+class TopicOverview:
+    name: str  # in lower case
+    memories: int  # counted up to 100
+
+
+@dataclass(frozen=True)
+class Tallied:
+    """How often one purpose was served, or one type of value masked, on one day."""
+
+    day: int  # which of the days given, from 0
+    host: str
+    model: str
+    name: str
+    is_purpose: bool
+    count: int
+
+
+def latest(tx: Transaction, kind: Kind | None, limit: int | None, offset: int) -> list[Kept]:
+    which = "kind = %(kind)s" if kind else "kind <> 'digest'"
+    query = f"SELECT id {_LISTED} AND {which} ORDER BY said_at DESC, id DESC {_PAGE}"
+    return _in_order(tx, query, kind=kind, limit=limit, offset=offset)
+
+
+def under_topic(tx: Transaction, topic: str, limit: int | None, offset: int) -> list[Kept]:
+    query = f"""
+        SELECT memory FROM topics WHERE user_id = %(user)s AND topic = left(lower(%(topic)s), 200)
+        ORDER BY said_at DESC, memory DESC {_PAGE}
+    """
+    return _in_order(tx, query, topic=topic, limit=limit, offset=offset)
+
+
+def stale(tx: Transaction, confirmed_by: datetime, limit: int | None, offset: int) -> list[Kept]:
+    query = f"SELECT id {_LISTED} AND changeable AND confirmed_at <= %(by)s ORDER BY confirmed_at, id {_PAGE}"
+    return _in_order(tx, query, by=confirmed_by, limit=limit, offset=offset)
+
+
+def suggested_rules(tx: Transaction, limit: int | None, offset: int) -> list[Kept]:
+    query = f"SELECT id {_LISTED} AND kind = 'rule' AND status = 'candidate' ORDER BY said_at DESC, id DESC {_PAGE}"
+    return _in_order(tx, query, limit=limit, offset=offset)
+
+
+def conflicts(tx: Transaction, limit: int | None, offset: int) -> list[tuple[Kept, Kept]]:
+    query = f"SELECT newer, older FROM conflicts WHERE user_id = %(user)s ORDER BY newer, older {_PAGE}"
+    pairs = [(row["newer"], row["older"]) for row in tx.rows(query, limit=limit, offset=offset)]
+    kept = _by_id(tx, {memory for pair in pairs for memory in pair})
+    return [(kept[newer], kept[older]) for newer, older in pairs if newer in kept and older in kept]
+
+
+def topics(tx: Transaction, limit: int | None, offset: int) -> list[TopicOverview]:
+    # It hops from one topic to the next in the index, where DISTINCT would read every row.
+    query = f"""
+        WITH RECURSIVE names (name) AS (
+            SELECT min(topic) FROM topics WHERE user_id = %(user)s
+            UNION ALL
+            SELECT (SELECT min(topic) FROM topics WHERE user_id = %(user)s AND topic > name)
+            FROM names WHERE name IS NOT NULL
+        )
+        SELECT name, (
+            SELECT count(*) FROM (
+                SELECT FROM topics WHERE user_id = %(user)s AND topic = name ORDER BY said_at LIMIT {MOST_COUNTED}
+            ) AS counted
+        ) AS memories
+        FROM (SELECT name FROM names WHERE name IS NOT NULL {_PAGE}) AS page
+    """
+    return tx.records(TopicOverview, query, limit=limit, offset=offset)
+
+
+def messages(tx: Transaction, session: str, limit: int | None, offset: int) -> list[Episode]:
+    query = f"""
+        SELECT {episodes.COLUMNS} FROM episodes WHERE user_id = %(user)s AND session = %(session)s AND NOT retired
+        ORDER BY position {_PAGE}
+    """
+    return tx.records(Episode, query, session=session, limit=limit, offset=offset)
+
+
+def last_sources(tx: Transaction, ids: Collection[str]) -> dict[str, Source]:
+    query = f"""
+        SELECT DISTINCT ON (memory) {_SOURCE} FROM sources WHERE user_id = %(user)s AND memory = ANY(%(ids)s)
+        ORDER BY memory, said_at DESC, number DESC
+    """
+    return {source.memory: source for source in tx.records(Source, query, ids=list(ids))}
+
+
+def last_uses(tx: Transaction, ids: Collection[str]) -> dict[str, datetime]:
+    query = "SELECT item, max(recalled_at) FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s) GROUP BY item"
+    return {row["item"]: row["max"] for row in tx.rows(query, ids=list(ids))}
+
+
+def pinned_sessions(tx: Transaction, ids: Collection[str]) -> set[str]:
+    query = "SELECT id FROM sessions WHERE user_id = %(user)s AND id = ANY(%(ids)s) AND pinned"
+    return set(tx.column(query, ids=list(ids)))
+
+
+def last_disclosure(tx: Transaction, before: datetime | None) -> datetime | None:
+    query = """
+        SELECT max(sent_at) FROM disclosures
+        WHERE user_id = %(user)s AND sent_at < coalesce(%(before)s::timestamptz, 'infinity')
+    """
+    last: datetime | None = tx.value(query, before=before)
+    return last
+
+
+def disclosed(tx: Transaction, midnights: Sequence[datetime]) -> list[Tallied]:
+    """For the days between these midnights, which are in ascending order."""
+    query = """
+        WITH calls AS (
+            SELECT width_bucket(sent_at, %(midnights)s::timestamptz[]) - 1 AS day, host, model, purpose, masked,
+                count(*) AS times
+            FROM disclosures WHERE user_id = %(user)s AND sent_at >= %(start)s AND sent_at < %(end)s
+            GROUP BY 1, 2, 3, 4, 5
+        )
+        SELECT day, host, model, purpose AS name, true AS is_purpose, sum(times)::bigint AS count
+        FROM calls GROUP BY 1, 2, 3, 4
+        UNION ALL
+        SELECT day, host, model, key, false, sum(times * value::integer)::bigint
+        FROM calls, jsonb_each_text(masked) GROUP BY 1, 2, 3, 4
+        ORDER BY day DESC, host, model, count DESC, name
+    """
+    return tx.records(Tallied, query, midnights=list(midnights), start=midnights[0], end=midnights[-1])
+
+
+def _in_order(tx: Transaction, query: str, **parameters: Any) -> list[Kept]:
+    ids = tx.column(query, **parameters)
+    kept = _by_id(tx, ids)
+    return [kept[memory] for memory in ids if memory in kept]
+
+
+def _by_id(tx: Transaction, ids: Collection[str]) -> dict[str, Kept]:
+    return {kept.id: kept for kept in memories.select(tx, "id = ANY(%(ids)s)", ids=list(ids))} if ids else {}

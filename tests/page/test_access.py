@@ -1,0 +1,71 @@
+import pytest
+
+from gieok.page.local import local_app
+from tests.page.visitor import PREFIX, Visitor, keep, served
+
+
+def test_nothing_is_served_before_signing_in(stranger, mina):
+    (kept,) = keep(mina, "Tea at four")
+    for path in ("/", f"/memory/{kept.id}", "/conversations", "/sent", "/erasures"):
+        assert stranger.open(path).texts("h1") == ["Sign in"]
+    for path in ("/export", "/import", "/search", "/forget/preview", f"/memory/{kept.id}/pin"):
+        assert stranger.client.post(PREFIX + path, follow_redirects=False).headers["location"] == f"{PREFIX}/login"
+    assert stranger.press("Sign in", token="틀린 토큰").status == 401
+    assert not stranger.client.cookies
+
+
+def test_signing_out_or_revoking_the_token_ends_the_session(page, tokens):
+    assert page.press("Sign out").open("/").texts("h1") == ["Sign in"]
+    assert page.press("Sign in", token="juns-token").texts(".who") == ["jun"]
+    del tokens["juns-token"]
+    assert page.open("/").texts("h1") == ["Sign in"]
+
+
+def test_one_user_cannot_see_or_change_anothers_memory(page, memory):
+    (juns,) = keep(memory.user("jun"), "Tea at four", topics=("drinks",))
+    assert "drinks" not in page.open("/").text
+    assert page.open(f"/memory/{juns.id}").status == 404
+    assert page.client.post(f"{PREFIX}/memory/{juns.id}/pin").status_code == 404
+
+
+@pytest.mark.parametrize(("prefix", "scheme"), [("", "http"), ("/기억", "https")])
+def test_links_and_the_cookie_keep_to_the_mount_point(memory, tokens, prefix, scheme):
+    visitor = Visitor(served(memory, tokens, prefix), prefix, f"{scheme}://testserver")
+    cookie = visitor.open("/").press("Sign in", token="juns-token").response.history[0].headers["set-cookie"]
+    assert "HttpOnly" in cookie
+    assert "SameSite=strict" in cookie
+    assert ("Secure" in cookie) == (scheme == "https")
+    assert visitor.follow("Conversations").press("한국어").texts("h1") == ["대화"]
+    assert visitor.client.get(visitor.html.select_one("[rel=stylesheet]")["href"]).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"sec-fetch-site": "cross-site"}, {"sec-fetch-site": "same-site"}, {"origin": "http://testserver:81"}],
+)
+def test_a_form_from_another_site_is_refused(page, mina, headers):
+    (kept,) = keep(mina, "Tea at four")
+    assert page.client.post(f"{PREFIX}/memory/{kept.id}/pin", headers=headers).status_code == 403
+    assert not mina.show(kept.id).pinned
+
+
+def test_errors_are_explained_and_carry_the_same_headers(page):
+    for path, status in (("/", 200), ("/nowhere", 404), ("/?page=0", 404), ("/?view=낡은", 404), ("/memory/%00", 400)):
+        assert page.open(path).status == status
+        assert page.texts("h1")
+        assert page.response.headers["cache-control"] == "no-store"
+        assert page.response.headers["content-security-policy"].startswith("default-src 'none'")
+    for back in ("//elsewhere.example", "https://elsewhere.example", "/\\elsewhere.example"):
+        sent = page.client.post(f"{PREFIX}/language", data={"back": back}, follow_redirects=False)
+        assert sent.headers["location"] == f"{PREFIX}/"
+
+
+def test_the_local_link_works_once_and_only_on_loopback(memory):
+    app, entrance = local_app(memory, "mina")
+    owner, latecomer = (Visitor(app, "", "http://127.0.0.1:8000") for _ in range(2))
+    assert owner.open(entrance, headers={"host": "elsewhere.example:8000"}).status == 400
+    assert owner.open(entrance, headers={"sec-fetch-site": "cross-site", "sec-fetch-dest": "document"}).status == 403
+    assert latecomer.open(entrance + "x").texts("h1") == ["This link has been used"]
+    assert owner.open(entrance).texts("h1") == ["What is kept"]
+    assert latecomer.open(entrance).texts("h1") == ["This link has been used"]
+    assert owner.open(entrance).texts("h1") == ["What is kept"]

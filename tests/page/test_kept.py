@@ -1,0 +1,138 @@
+from string import Formatter
+from urllib.parse import unquote
+
+from gieok import Turn
+from gieok.memory.store import disclosures
+from gieok.page.wording import phrases
+from tests.page.visitor import disagree, keep
+from tests.support.world import tables_holding, texts
+
+SECTIONS = ["/", "/topics", "/needs/stale", "/search", "/conversations", "/forget", "/erasures", "/sent", "/transfer"]
+
+
+def test_every_page_of_an_empty_memory_opens_in_both_languages(page):
+    assert "Nothing is kept yet" in page.text
+    for path in SECTIONS:
+        for accepted, language in (("fr, en;q=0.4, ko-KR;q=0.8", "ko"), ("ko;q=0, de", "en")):
+            page.open(path, headers={"accept-language": accepted})
+            assert (page.status, page.html.html["lang"]) == (200, language)
+    page.open("/forget").press("한국어")
+    assert page.texts("h1") == ["지우기"]
+
+
+def test_both_languages_have_the_same_phrases_with_the_same_blanks():
+    def blanks(language):
+        tables = {name: table for name, table in phrases(language).items() if name != "topic"}
+        return {
+            (name, key): {blank for _, blank, _, _ in Formatter().parse(str(phrase)) if blank}
+            for name, table in tables.items()
+            for key, phrase in table.items()
+        }
+
+    assert blanks("en") == blanks("ko")
+
+
+def test_a_memory_is_shown_with_its_dates_and_is_pinned_and_corrected_in_place(page, mina):
+    mina.remember("I live in Lisbon", pin=False)
+    for shown in ("10 Mar 2026", "Stated", "Entered by you", "Check on 6 Sep 2026", "Dropped 9 Mar 2028"):
+        assert shown in page.open("/").text
+    assert "Does not expire" in page.press("Pin").text
+    assert page.press("Save").texts(".notice") == ["Nothing was changed."]
+    assert page.press("Save", text="I live in Porto").listed == ["I live in Porto"]
+    page.follow("I live in Porto")
+    assert page.texts(".timeline .words") == ["I live in Porto", "I live in Lisbon"]
+    assert "No longer true" in page.follow("I live in Lisbon").text
+
+
+def test_what_needs_the_owner_comes_first_and_goes_once_settled(page, mina, clock):
+    keep(mina, "I work at the harbour", changeable=True)
+    clock.advance(days=181)
+    keep(mina, "I am in the choir", changeable=True)
+    keep(mina, "Answer in tables", kind="rule", status="candidate", origin="inferred")
+    disagree(mina, "My desk is 12", "My desk is 14")
+    waiting = ["My desk is 12", "My desk is 14", "Answer in tables", "I work at the harbour"]
+    assert page.open("/").texts(".needs .text") == waiting
+    page.press("This one is right", "My desk is 14").press("Approve").press("Still true")
+    assert not page.texts(".needs")
+    assert "My desk is 14" in page.listed
+    assert "My desk is 12" not in page.listed
+
+
+def test_paging_by_topic_shows_each_memory_once(page, mina):
+    birds = keep(mina, *(f"Bird {number}" for number in range(60)), topics=("outdoors", "Birds"))
+    keep(mina, "A passing bird", topics=("birds",), passing=True)
+    keep(mina, "Tea", topics=("drinks",))
+    seen = page.open("/").follow("birds").listed
+    while page.texts("[rel=next]"):
+        seen += page.follow("Next").listed
+    assert sorted(seen) == sorted(texts(birds))
+    assert [(one.name, one.memories) for one in mina.topics(offset=1)] == [("drinks", 1), ("outdoors", 60)]
+
+
+def test_a_topic_goes_with_its_last_memory(mina, database_url):
+    corrected, erased = keep(mina, "One", topics=("falconry",)) + keep(mina, "Two", topics=("quilting",))
+    mina.correct(corrected.id, "Three")
+    mina.forget(id=erased.id)
+    assert not {"falconry", "quilting"} & {topic.name for topic in mina.topics()}
+    assert not tables_holding(database_url, "quilting")
+
+
+def test_search_gives_reasons_and_looking_is_not_using(page, mina):
+    mina.record("s", [Turn("user", "Hello there."), Turn("user", "Nice day. I am allergic to peanuts.")], learn=True)
+    mina.end_session("s")
+    page.open("/search").press("Search", words="peanuts")
+    assert "Matching words: peanut" in page.text
+    (fact,) = mina.memories()
+    page.open(f"/memory/{fact.id}")
+    assert page.texts(".talk .words") == ["Hello there.", "Nice day. I am allergic to peanuts."]
+    assert page.texts(".talk mark")[0].startswith("I am allergic to peanuts")
+    assert mina.why(fact.id).last_use is None
+    mina.recall("peanuts")
+    assert "Recalled 1 time" in page.open(f"/memory/{fact.id}").text
+
+
+def test_stored_text_stays_text_and_out_of_addresses(page, mina, tmp_path):
+    markup = 'zebra"><img src=x></textarea>{{7*7}}'
+    (kept,) = keep(mina, markup, topics=(markup,), kind="rule", scope=markup)
+    (message,) = mina.record(markup, [Turn("other", markup, speaker=markup)])
+    (tmp_path / "notes.txt").write_text(markup)
+    mina.add(tmp_path / "notes.txt")
+    steps = [
+        lambda: page.open("/topics").follow("zebra"),
+        *(lambda item=item: page.open(f"/memory/{item.id}") for item in (kept, message, *mina.documents())),
+        lambda: page.open("/conversations").follow("zebra"),
+        lambda: page.follow("Forget this conversation"),
+        lambda: page.open("/search").press("Search", words=markup),
+        lambda: page.open("/forget").press("Show what would go", words="zebra"),
+        lambda: page.open("/sent").press("Show it masked", text=markup),
+        lambda: page.open("/erasures").press("Verify", word=markup),
+    ]
+    for step in steps:
+        assert markup in step().text
+        assert not page.html.select("img")
+        assert "zebra" not in page.html.title.text
+    assert not [address for address in page.addresses if "zebra" in unquote(address)]
+
+
+def test_the_ledger_is_summed_by_the_users_day_and_host(page, mina, clock):
+    def send(host, hours, **masked):
+        clock.advance(hours=hours)
+        with mina._owner.write() as tx:
+            disclosures.add(tx, disclosures.Disclosure(clock.now, host, "m", "reply", [], masked))
+
+    send("old.example", 0)
+    send("a.example", 24 * 30, PHONE=1)
+    send("a.example", 14, PHONE=1)
+    send("a.example", 1, PERSON=3)  # midnight in Seoul
+    assert page.open("/sent").texts("#ledger li") == [
+        "10 Apr 2026 · a.example m 1 call: replying 1 Masked: name 3",
+        "9 Apr 2026 · a.example m 2 calls: replying 2 Masked: phone 2",
+    ]
+    assert page.follow("Earlier").texts("#ledger .text") == ["10 Mar 2026 · old.example m"]
+
+
+def test_a_text_is_shown_as_a_model_would_see_it_and_not_stored(page, database_url):
+    page.open("/sent").press("Show it masked", text="첫 줄\r\n내 번호는 010-5555-0132야")
+    assert "[PHONE_1]" in page.texts("#masked")[0]
+    assert page.texts("mark") == ["010-5555-0132"]
+    assert not tables_holding(database_url, "5555")
