@@ -15,8 +15,10 @@ from gieok.memory.settings import Settings
 
 SUPERSEDED, PASSING, SESSION_ONLY = "no longer true", "for this session only", "held for that session only"
 
-# A line of JSON cannot end early, and with these it cannot close the block or look like a new line either.
-_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<\x85\u2028\u2029"}
+OPENING, CLOSING = "Your notes:", "End of your notes."
+
+# A JSON string cannot end early, and with these it cannot look like a new line either.
+_ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,27 +91,19 @@ def texts_in(entries: Sequence[Entry]) -> list[str]:
 
 
 def render(entries: Sequence[Entry], mask: Callable[[str], str] = str) -> str:
-    return "\n".join(["<memory>", *(_line(entry, mask) for entry in entries), "</memory>"])
+    """A plain list, since small models copy tags and JSON objects into their replies."""
+    return "\n".join([OPENING, *(_line(entry, mask) for entry in entries), CLOSING])
 
 
-def quoted(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).translate(_ESCAPES)
+def quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).translate(_ESCAPES)
 
 
 def _line(entry: Entry, mask: Callable[[str], str]) -> str:
     # A superseded rule can be recalled as history, and must not read as one in force.
     kind = "former rule" if entry.kind == "rule" and any(SUPERSEDED in note for note in entry.notes) else entry.kind
-    notes = {"notes": "; ".join(map(mask, entry.notes))} if entry.notes else {}
-    return quoted(
-        {
-            "id": entry.id,
-            "kind": kind,
-            "date": entry.date,
-            "from": mask(entry.source),
-            **notes,
-            "text": mask(entry.text),
-        }
-    )
+    notes = f", {quoted('; '.join(map(mask, entry.notes)))}" if entry.notes else ""
+    return f"- {kind} {entry.id}, {entry.date}, from {quoted(mask(entry.source))}{notes}: {quoted(mask(entry.text))}"
 
 
 def _within(room: int, entries: Sequence[Entry]) -> list[Entry]:

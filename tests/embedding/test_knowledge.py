@@ -37,7 +37,7 @@ def test_a_chroma_is_masked_and_cited_and_its_secrets_are_removed(model, memory,
     assert host.say("How long does a refund take?") == f"Write to {EMAIL}."
 
     system = model.sent("reply")[0].messages[0]["content"]
-    assert '"from":"refunds.md","text":"Refunds take nine days. Write to [EMAIL_1]' in system
+    assert 'from "refunds.md": "Refunds take nine days. Write to [EMAIL_1]' in system
     assert [entry["why"] for entry in host.output["recalled"]] == ["found by Chroma"]
     assert CARD not in system + repr(host.output)
     assert tables_holding(database_url, CARD) == set()
@@ -65,7 +65,7 @@ def test_long_documents_share_the_budget_with_the_memory(model, memory, mina):
     mina.remember("My refund was late in March")
     pages = [Document(f"Clause {number} is about refunds. " * 400) for number in range(20)]
     Host(build_graph(memory, knowledge=[RunnableLambda(lambda _: pages)])).say("When was my refund late?")
-    block = model.sent("reply")[0].messages[0]["content"].partition("<memory>")[2]
+    block = model.sent("reply")[0].messages[0]["content"].partition("Your notes:")[2].partition("End of your notes.")[0]
     assert "late in March" in block
     assert "Clause 0" in block
     assert count_tokens(block) <= 1500

@@ -69,10 +69,7 @@ def test_a_passing_wish_wins_in_its_thread_only_and_goes_with_it(tell, chat, min
     tell("Window seat this once", "update", today, lasting=False)
 
     today.say("Which seat?")
-    assert (
-        '"notes":"for this session only","text":"Window seat this once"'
-        in model.sent("reply")[-1].messages[0]["content"]
-    )
+    assert '"for this session only": "Window seat this once"' in model.sent("reply")[-1].messages[0]["content"]
     elsewhere = chat().say("Did I ask for a window seat?")["recalled"]
     assert [(entry["kind"], entry["notes"]) for entry in elsewhere if "Window" in entry["text"]] == [
         ("episode", ("held for that session only",))
