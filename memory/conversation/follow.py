@@ -45,9 +45,10 @@ def follow(
         new = [turn for turn in new if turn.role != "assistant"]
     ready = make_ready(owner, session, new, local_only=local_only)
     with owner.write() as tx:
-        abandoned = (
-            [] if in_turn and not forked else _abandoned(tx, session, aligned, refs, forked=forked and not in_turn)
-        )
+        if in_turn and not forked:
+            abandoned = _rival_answer(tx, session, known, refs) if ready else []
+        else:
+            abandoned = _abandoned(tx, session, aligned, refs, forked=forked and not in_turn)
         retire(tx, session, [*aligned.edited, *abandoned])
         if aligned.edited:
             episodes.release_refs(tx, [episode.id for episode in aligned.edited])
@@ -99,6 +100,17 @@ def _unless_unanswered(tx: Transaction, session: str, new: Sequence[Turn]) -> Se
     said = [(episode.role, episode.text) for episode in last]
     given = [(turn.role, turn.text) for turn in takewhile(lambda turn: turn.role == "user", new[:-1])]
     return new[max((count for count in range(1, len(given) + 1) if said[-count:] == given[:count]), default=0) :]
+
+
+def _rival_answer(tx: Transaction, session: str, known: Mapping[str, Episode], refs: Sequence[str]) -> list[Episode]:
+    """What another run has answered to the same message, as when a server hands a run to a second worker."""
+    question = known.get(refs[0])
+    if question is None or question.role != "user":
+        return []
+    later = takewhile(lambda turn: turn.role != "user", episodes.of_session(tx, session, after=question.position))
+    rival = [episode for episode in later if episode.ref not in refs]
+    # After two messages in a row, it may well be the answer to the first.
+    return [] if rival and any(turn.role == "user" for turn in episodes.before(tx, question, 1)) else rival
 
 
 def _abandoned(

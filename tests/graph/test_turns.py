@@ -1,5 +1,7 @@
 import asyncio
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import pytest
 from langchain_core.messages import AIMessageChunk, HumanMessage
@@ -191,6 +193,14 @@ def test_a_session_ends_after_a_failed_reply_without_asking_again(model, chat):
         thread.say("I keep bees")
     assert thread.end()["consolidated"] is not None
     assert [request.purpose for request in model.requests] == ["reply", "extract"]
+
+
+def test_a_message_that_two_runs_answer_at_once_keeps_one_reply(model, chat, mina):
+    thread, both_asked = chat(), Barrier(2)
+    model.always["reply"] = lambda request: (both_asked.wait(30), "Once.")[-1]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: thread.send({"messages": [HumanMessage("hello", id="m1")]}), range(2)))
+    assert texts(mina.transcript(thread.thread)) == ["hello", "Once."]
 
 
 def test_an_unreachable_model_names_the_setting(model, chat):
