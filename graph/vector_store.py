@@ -3,12 +3,11 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from typing import Any, NoReturn
 
 from langchain_core.embeddings import Embeddings
 from langchain_postgres import PGEngine, PGVectorStore
-from psycopg import AsyncConnection
 from sqlalchemy import NullPool, event
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
@@ -20,8 +19,6 @@ from gieok.memory.store import hosted
 from gieok.memory.store.migrate import SCHEMA
 
 _WRITES = ("add_", "delete", "from_", "apply_", "reindex", "drop_")
-# What a host's pool may pass to its connections that is psycopg's own, and not for libpq.
-_NOT_LIBPQ = ("autocommit", "row_factory", "cursor_factory", "context")
 
 
 def memory_vector_store(memory: Handle, user_id: str, *, include_local_only: bool = False) -> PGVectorStore:
@@ -84,20 +81,14 @@ for _name in vars(PGVectorStore):
 
 def _connections(engine: Engine, user_id: str, *, include_local_only: bool) -> AsyncEngine:
     """It needs async connections, which the memory's pool has not. One for each search leaves nothing to close."""
-    pool = engine.database.pool
+    connect_async = partial(hosted.connect_async, engine.database.pool)
     bound = {"user": user_id, "local_only": "on" if include_local_only else "off"}
-
-    async def connect() -> AsyncConnection[Any]:
-        conninfo = await in_thread(pool.conninfo) if callable(pool.conninfo) else pool.conninfo
-        options = await in_thread(pool.kwargs) if callable(pool.kwargs) else pool.kwargs
-        libpq = {name: value for name, value in (options or {}).items() if name not in _NOT_LIBPQ}
-        return await AsyncConnection.connect(conninfo or "", **libpq)
 
     def bind(connection: Any) -> None:
         connection.exec_driver_sql(hosted.BIND_VIEW, {**bound, "search_path": engine.database.search_path})
 
     connections = create_async_engine(
-        "postgresql+psycopg://", async_creator=connect, poolclass=NullPool, hide_parameters=True
+        "postgresql+psycopg://", async_creator=connect_async, poolclass=NullPool, hide_parameters=True
     )
     event.listen(connections.sync_engine, "begin", bind)
     return connections

@@ -28,7 +28,7 @@ def by_day(owner: Owner, until: date | None) -> Ledger:
     """The two weeks that end with the last call made by `until`."""
     zone = owner.now().tzinfo
     with owner.read() as tx:
-        last = overview.last_disclosure(tx, until and datetime.combine(until + timedelta(1), time.min, zone))
+        last = overview.last_disclosure(tx, datetime.combine(until + timedelta(1), time.min, zone) if until else None)
         if last is None:
             return Ledger([], None)
         first = last.astimezone(zone).date() - timedelta(DAYS - 1)

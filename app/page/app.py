@@ -31,7 +31,7 @@ def pages(site: Site) -> FastAPI:
     app.state.site = site
     for module in (signing_in, kept, reasons, conversations, forgetting, outgoing, transfer):
         app.include_router(module.routes)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True))
     app.add_exception_handler(SignedOutError, lambda request, _: Screen(request).redirect("/login"))
     for failure in (GieokError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(failure, _explain)

@@ -27,8 +27,9 @@ def kept(visit: Visiting, page: Number = 1) -> Response:
     needs = _needs(visit, 1, _NEEDS_AT_HOME) if page == 1 and view == View() else {}
     topics = Paged.of_window(visit.user.topics(**vars(window(1, _TOPICS_AT_HOME))), 1, _TOPICS_AT_HOME)
     entries = overview.entries_of(visit.owner, [*listed.items, *_memories_in(needs)])
-    shown = {"listed": listed, "needs": needs, "topics": topics, "entries": entries}
-    return visit.render("kept", view=view, most_counted=MOST_COUNTED, **shown)
+    return visit.render(
+        "kept", view=view, most_counted=MOST_COUNTED, listed=listed, needs=needs, topics=topics, entries=entries
+    )
 
 
 @routes.get("/topics")

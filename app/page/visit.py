@@ -18,6 +18,7 @@ from gieok.api import Memory
 from gieok.memory.errors import NotFoundError
 from gieok.memory.records import Kind
 from gieok.page.screen import Screen
+from gieok.user import UserMemory
 
 SESSION_COOKIE = "gieok_session"
 MAX_PHRASE = 300  # characters of a search or topic: sealed, it must fit in an address
@@ -58,7 +59,7 @@ class Visit(Screen):
         user_id = self.site.authenticate(token)
         if user_id is None:
             raise SignedOutError
-        self.user = self.site.memory.user(user_id)
+        self.user: UserMemory = self.site.memory.user(user_id)
         self.owner = self.user._owner
         self.now = self.owner.now()
         self.say = replace(self.say, zone=self.now.tzinfo)

@@ -27,7 +27,7 @@ def relevant(pool: Pool, question: Question, ranking: Ranking) -> NDArray[np.boo
     # That the user asked the same before is no sign that the answer is known.
     telling = pool.passages["form"] != Form.QUESTION_TO_MEMORY
     if not (reason & telling).any():
-        return np.zeros_like(reason)
+        return np.zeros(len(telling), np.bool_)
     close = signs["closeness"] >= max(_COMPARABLE * signs["closeness"][telling].max(), _FAINT)
     worded = pool.counts.any(axis=1)
     related: NDArray[np.bool_] = close | worded | (ranking.neighbours >= 0) | ranking.in_period | pool.named

@@ -21,7 +21,9 @@ PROMPT = "\x1b[?2004h"  # bracketed paste is turned on for each prompt
 class Terminal:
     def __init__(self, *arguments):
         self._master, slave = pty.openpty()
-        login = "import os; os.login_tty(0); from gieok.cli import main; main()"
+        # A suite that runs as a shell's background job inherits an ignored Ctrl-C.
+        interruptible = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+        login = f"{interruptible}; import os; os.login_tty(0); from gieok.cli import main; main()"
         environment = {**os.environ, "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
         self.process = subprocess.Popen(
             [sys.executable, "-c", login, *arguments], stdin=slave, stdout=slave, stderr=slave, env=environment
