@@ -15,6 +15,7 @@ from langgraph.checkpoint.base import (
 
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.scrubbing import rewrite_all
+from gieok.memory.conversation.messages import with_split_secret_joined
 from gieok.memory.engine import Handle
 
 Writes = Sequence[tuple[str, Any]]
@@ -82,7 +83,7 @@ class ScrubbingCheckpointer(BaseCheckpointSaver[Any]):
         return {**checkpoint, "channel_values": self._clean(checkpoint["channel_values"])}, self._clean(metadata)
 
     def _clean(self, value: Any) -> Any:
-        return rewrite_all(value, self._scrub)
+        return rewrite_all(value, self._scrub, lambda part: with_split_secret_joined(self._engine, part))
 
     def _scrub(self, text: str) -> str:
         return self._engine.scrub(text).text

@@ -12,7 +12,6 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from gieok.graph.asynchrony import in_thread
 from gieok.memory.engine import Engine
 from gieok.memory.privacy.gateway.chat import ChatGateway
-from gieok.memory.privacy.gateway.destination import Destination
 from gieok.memory.privacy.gateway.host import StandInModel
 
 _MODELS_KEPT = 256
@@ -28,7 +27,10 @@ class HostModels:
 
     def admit(self, model: BaseChatModel) -> tuple[str, Engine]:
         with self._lock:
-            known = self._known.pop(id(model), None) or (str(uuid4()), self._engine.with_chat(self._gateway(model)))
+            known = self._known.pop(id(model), None) or (
+                str(uuid4()),
+                self._engine.with_chat(ChatGateway.to(model, self._engine.settings)),
+            )
             self._known[id(model)] = known
             if len(self._known) > _MODELS_KEPT:
                 del self._known[next(iter(self._known))]
@@ -39,14 +41,6 @@ class HostModels:
         with self._lock:
             engine = next((engine for known, engine in self._known.values() if known == ticket), None)
         return engine or self._engine.with_chat(None)
-
-    def _gateway(self, model: BaseChatModel) -> ChatGateway:
-        settings = self._engine.settings
-        if isinstance(getattr(model, "__dict__", {}).get("bound", model), BaseChatModel):
-            return ChatGateway.to(model, settings)
-        # A model with fallbacks, or a configurable one, shows its first choice's address and may call any other.
-        kind = type(model).__name__
-        return ChatGateway(Destination(kind, kind, kind.lower() in settings.allowed_hosts), lambda: model, settings)
 
 
 class HostModel(StandInModel):

@@ -42,7 +42,9 @@ def generate(state: State, run: Run) -> Data:
 
 def _ask(gateway: ChatGateway, state: State, run: Run) -> AIMessage:
     calls = sum(message.type == "tool" for message in split_round_trips(state["messages"])[-1])
-    optional = run.agent.memory_tools if calls < _LOOK_UPS_PER_TURN else ()
+    # A local model could put words of a local-only document into a search, which a remote embedder would then get.
+    may_search = run.agent.engine.embeds_locally or not gateway.destination.local
+    optional = run.agent.memory_tools if may_search and calls < _LOOK_UPS_PER_TURN else ()
     return gateway.reply(run.owner(state), prompt_for(state, run), run.agent.tools, optional)
 
 

@@ -35,7 +35,8 @@ def receive(state: State, run: Run) -> Data:
         asked = False
 
     updates: list[AnyMessage | RemoveMessage] = [RemoveMessage(message.id or "") for message in refused]
-    notices = []
+    too_long = [text for message in refused if len(text := text_of(message)) > MAX_CHARACTERS]
+    notices = [phrase("too_long", text[:200], limit=f"{MAX_CHARACTERS:,}") for text in too_long]
     for message in _unanswered(messages):
         clean, dropped = scrubbed_message(owner.engine, message)
         dropped = dropped or message.response_metadata.get(SECRETS_REMOVED, [])
@@ -70,7 +71,10 @@ def _store(owner: Owner, run: Run, session: str, messages: Sequence[AnyMessage],
         pass_over(owner, session, turns_of(_unanswered(messages)) if run.hosted else [])
     elif route == "retrieve":
         follow(owner, session, turns_of(messages), forked=run.forked)
-    elif route not in ("consolidate", "done"):
+    elif route in ("consolidate", "done"):
+        if turns := turns_of(messages):
+            follow(owner, session, turns, forked=False, in_turn=True)
+    else:
         # A request to forget names the very thing, so neither it nor its answer is ever stored.
         follow(owner, session, turns_of(messages[:-1]), forked=False, in_turn=True)
         pass_over(owner, session, turns_of(messages[-1:]))

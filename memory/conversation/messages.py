@@ -53,6 +53,20 @@ def has_content(message: BaseMessage) -> bool:
     return bool(storable(text_of(message)).strip()) or any(attachments)
 
 
+def with_split_secret_joined(engine: Engine, content: Any) -> Any:
+    """Text blocks become one where only reading them together shows a secret: "password:" and then its value."""
+    if not isinstance(content, list):
+        return content
+    blocks = [block for block in content if isinstance(block, dict) and isinstance(block.get("text"), str)]
+    texts = [block["text"] for block in blocks if block.get("type") == "text"]
+    if len(texts) < 2 or len(texts) < len(blocks):
+        return content
+    joined = "\n".join(texts)
+    if len(engine.scrub(joined).dropped) <= sum(len(engine.scrub(text).dropped) for text in texts):
+        return content
+    return [{"type": "text", "text": joined}, *(block for block in content if block not in blocks)]
+
+
 def scrubbed_message(engine: Engine, message: Message) -> tuple[Message, list[str]]:
     """The message as it may be kept, and the types of the secrets that it held."""
     dropped: list[str] = []
@@ -67,7 +81,8 @@ def scrubbed_message(engine: Engine, message: Message) -> tuple[Message, list[st
             return clean(block)
         return {**block, "text": clean(block["text"])} if isinstance(block.get("text"), str) else block
 
-    content = clean(message.content) if isinstance(message.content, str) else list(map(clean_block, message.content))
+    given = with_split_secret_joined(engine, message.content)
+    content = clean(given) if isinstance(given, str) else list(map(clean_block, given))
     return message.model_copy(update={"content": content}), [
         kind.lower().replace("_", " ") for kind in dict.fromkeys(dropped)
     ]

@@ -11,7 +11,7 @@ from gieok.memory.conversation.window import Window, shown_messages
 from gieok.memory.engine import Owner
 from gieok.memory.privacy.gateway.outgoing import Outgoing, rewritten, texts_of
 from gieok.memory.privacy.masking import mask
-from gieok.memory.search.context import Entry, quoted, render, texts_in
+from gieok.memory.search.context import Entry, quoted, render, speakers_in, texts_in
 
 
 def masked_prompt(
@@ -23,7 +23,9 @@ def masked_prompt(
     entries = [entry for entry in entries if engine.chats_locally or not entry.local_only]
     shown = shown_messages(owner, window, messages)
     # Each text is masked before it is quoted, since an escape next to a name would hide the name's edge.
-    masking = mask(owner, [*instructions, window.summary, *texts_in(entries), *texts_of(shown)])
+    masking = mask(
+        owner, [*instructions, window.summary, *texts_in(entries), *texts_of(shown)], people=speakers_in(entries)
+    )
     summary = [f"Earlier in this conversation: {quoted(masking(window.summary))}"] if window.summary else []
     # The block is not last, since a small model would go on writing in its form.
     memory = "\n\n".join([*summary, render(entries, masking)])

@@ -10,7 +10,7 @@ from gieok.memory.engine import Owner
 from gieok.memory.lifecycle.jobs import retried_on_failure
 from gieok.memory.lifecycle.lifetimes import lifetime
 from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source, new_id
-from gieok.memory.store import checkpoints, episodes, expiry, memories, sessions, work
+from gieok.memory.store import checkpoints, episodes, erasure_log, expiry, memories, sessions, work
 from gieok.memory.store.transaction import Transaction
 
 _EPISODES_PER_CALL = 30
@@ -35,6 +35,7 @@ def drop_expired(owner: Owner) -> dict[str, int]:
         memories.delete(tx, [memory.id for memory in expired])
         unscheduled = [session for session in _expired_sessions(tx, owner, now) if not work.get(tx, "digest", session)]
         work.schedule(tx, "digest", unscheduled, now)
+        erasure_log.lapse_requests(tx, now - erasure_log.ANSWER_WITHIN)
         for thread in checkpoints.idle_threads(tx, now - _EDITABLE_FOR):
             checkpoints.prune(tx, thread, keep=1, slack=1)
     return dict(Counter(memory.kind for memory in expired))

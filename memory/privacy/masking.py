@@ -43,9 +43,20 @@ def count_types(key: Iterable[str]) -> dict[str, int]:
     return dict(Counter(name.strip("[]").rpartition("_")[0] for name in key))
 
 
-def mask(owner: "Owner", texts: Iterable[str], *, keep: bool = True, stored: bool = True) -> Masking:
-    """With `keep`, new placeholders are stored for later turns. Without `stored`, only the recognisers have a say."""
+def mask(
+    owner: "Owner",
+    texts: Iterable[str],
+    *,
+    keep: bool = True,
+    stored: bool = True,
+    people: Mapping[str, tuple[int, int]] | None = None,
+) -> Masking:
+    """With `keep`, new placeholders are stored for later turns. Without `stored`, only the recognisers have a say.
+
+    `people` says where a text is known to name a person.
+    """
     found = {text: owner.engine.detector.find(text) for text in dict.fromkeys(texts)}
+    found |= {text: [Span("PERSON", *span)] for text, span in (people or {}).items()}
     numbers: dict[Value, int] = {}
     words: dict[str, bool] = {}
     if stored:

@@ -1,6 +1,7 @@
 """The block in which memories reach the model, as data and within a budget."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -19,6 +20,10 @@ OPENING, CLOSING = "Your notes:", "End of your notes."
 
 # A JSON string cannot end early, and with these it cannot look like a new line either.
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
+
+# Text without spaces, such as one-line JSON, is chunked anywhere, and half a phone number would not be masked.
+_CUT_VALUE = re.compile(r"\A(?=\S{25})[\w@.+-]{1,80}|(?<=\S{24})(?<![\w@.+-])[\w@.+-]{1,80}\Z")
+_SPEAKER = re.compile(r"(?:user|other) \((.+)\)", re.DOTALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +69,7 @@ def entry_for_hit(hit: Hit, rank: int, kept: Kept | None, now: datetime, setting
     return Entry(
         id=hit.id,
         kind=hit.kind,
-        text=hit.text,
+        text=_CUT_VALUE.sub("", hit.text) if hit.partial else hit.text,
         date=_date(hit.said_at, now),
         source=speaker or PurePath(hit.refs[0]).name,
         notes=tuple(note for note in notes if note),
@@ -88,6 +93,11 @@ def fit(entries: Sequence[Entry], extra: Sequence[Entry], budget: int) -> list[E
 def texts_in(entries: Sequence[Entry]) -> list[str]:
     """All that `render` would pass to its `mask`."""
     return [text for entry in entries for text in (entry.text, entry.source, *entry.notes)]
+
+
+def speakers_in(entries: Sequence[Entry]) -> dict[str, tuple[int, int]]:
+    """Where each source names a person, who must be masked even if the name is also an everyday word."""
+    return {entry.source: found.span(1) for entry in entries if (found := _SPEAKER.fullmatch(entry.source))}
 
 
 def render(entries: Sequence[Entry], mask: Callable[[str], str] = str) -> str:

@@ -1,7 +1,7 @@
 """The erasure log, and the requests that await an answer."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from psycopg.types.json import Jsonb
@@ -9,6 +9,8 @@ from psycopg.types.json import Jsonb
 from gieok.memory.store.transaction import Transaction
 
 Awaiting = Literal["confirmation", "name"]
+
+ANSWER_WITHIN = timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,19 @@ def save_request(tx: Transaction, session: str, request: Request) -> None:
         SET asked_at = excluded.asked_at, awaiting = excluded.awaiting, plan = excluded.plan
     """
     tx.run(query, **{**vars(request), "plan": Jsonb(request.plan)}, session=session)
+
+
+def delete_request(tx: Transaction, session: str) -> None:
+    tx.run("DELETE FROM erasure_requests WHERE user_id = %(user)s AND session = %(session)s", session=session)
+
+
+def lapse_requests(tx: Transaction, before: datetime) -> None:
+    """An unanswered plan names its topic, and is not kept once it can no longer be confirmed."""
+    query = """
+        UPDATE erasure_requests SET awaiting = NULL, plan = NULL
+        WHERE user_id = %(user)s AND asked_at <= %(before)s AND awaiting IS NOT NULL
+    """
+    tx.run(query, before=before)
 
 
 def delete_requests(tx: Transaction) -> list[str]:

@@ -203,6 +203,17 @@ def test_a_message_that_two_runs_answer_at_once_keeps_one_reply(model, chat, min
     assert texts(mina.transcript(thread.thread)) == ["hello", "Once."]
 
 
+def test_an_overlong_message_before_another_is_not_dropped_in_silence(model, chat):
+    output = chat().send({"messages": [("user", "long " * 20_001), ("user", "summarise that")]})
+    assert "100,000" in output["notices"][0]
+
+
+def test_messages_sent_with_the_end_of_a_session_are_stored(model, chat, mina):
+    thread = chat()
+    thread.send({"messages": [("user", "I'm vegan"), ("assistant", "Good to know.")], "end_session": True})
+    assert texts(mina.transcript(thread.thread)) == ["I'm vegan", "Good to know."]
+
+
 def test_an_unreachable_model_names_the_setting(model, chat):
     model.close()
     with pytest.raises(ModelError, match="OPENAI_BASE_URL"):

@@ -7,7 +7,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
-from langchain_openai import OpenAIEmbeddings
+from langchain_openai import ChatOpenAI, OpenAIEmbeddings
 from presidio_analyzer import EntityRecognizer, Pattern, PatternRecognizer
 
 from gieok import SetupError, Turn, build_graph
@@ -229,3 +229,59 @@ def test_tracing_is_refused_in_local_mode_and_warned_of_otherwise(open_memory, m
         open_memory(mode="local")
     open_memory()
     assert "unmasked" in caplog.text
+
+
+def test_a_secret_split_across_content_blocks_is_removed(model, chat, database_url):
+    blocks = [{"type": "text", "text": "password:"}, {"type": "text", "text": "hunter2!xyz"}]
+    chat().send({"messages": [HumanMessage(blocks)]}, durability="sync")
+    assert not any("hunter2" in request.text for request in model.requests)
+    assert tables_holding(database_url, "hunter2") == set()
+
+
+def test_local_mode_refuses_a_model_that_may_fall_back_to_another(model, open_memory):
+    local = ChatOpenAI(model="scripted", base_url=model.url, api_key="unused")
+    open_memory(mode="local", model=local.bind(temperature=0))
+    with pytest.raises(SetupError, match="Fallbacks"):
+        open_memory(mode="local", model=local.with_fallbacks([local]))
+
+
+def test_local_mode_refuses_a_loopback_model_behind_a_proxy(model, open_memory, monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://proxy.invalid:3128")
+    monkeypatch.setenv("no_proxy", "other.invalid")
+    with pytest.raises(SetupError, match=r"proxy\.invalid"):
+        open_memory(mode="local")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    open_memory(mode="local")
+
+
+def test_a_speaker_is_masked_even_if_the_name_is_an_everyday_word(model, chat, mina):
+    mina.record("s1", [Turn("other", "내일 회의는 3시", speaker="하늘")])
+    chat().say("회의 몇 시라고 했지?")
+    assert "other ([PERSON_1])" in model.sent("reply")[0].text
+
+
+def test_no_half_of_a_phone_number_leaves_at_the_edge_of_an_excerpt(model, chat, mina, tmp_path):
+    (tmp_path / "contacts.txt").write_text(",".join(f"walrus:010-{7310 + n}-{8640 + n}" for n in range(200)))
+    mina.add(tmp_path / "contacts.txt")
+    chat().say("Which walrus contacts do I have?")
+    quoted = re.findall(r'from "contacts.txt".*', model.sent("reply")[0].messages[0]["content"])
+    assert quoted
+    assert re.findall(r"\d{3}", re.sub(r"\[\w+\]", "", " ".join(quoted))) == []
+
+
+def test_a_local_model_gets_no_search_tool_beside_a_remote_embedder(model, open_memory):
+    Chat(build_graph(open_memory(mode="cloud", embeddings=embedder_at(model.url))), "mina").say("hello")
+    assert "tools" not in model.sent("reply")[0].body
+
+
+def test_an_incognito_request_to_forget_is_not_kept(chat, mina, memory, clock, database_url):
+    mina.record("s1", [Turn("user", "Zorblax pays late")])
+    declined = chat(remember=False)
+    declined.say("Forget everything about Zorblax")
+    declined.say("no")
+    assert tables_holding(database_url, declined.thread) == set()
+
+    chat(remember=False).say("Forget everything about Zorblax")
+    clock.advance(days=1)
+    memory.sweep()
+    assert "erasure_requests" not in tables_holding(database_url, "Zorblax")

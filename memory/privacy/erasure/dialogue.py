@@ -1,7 +1,6 @@
 """Forgetting in a conversation: the request, the preview, and the answer to it."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
@@ -20,7 +19,6 @@ from gieok.memory.store.erasure_log import Awaiting, Request
 Step = Literal["preview", "erase", "decline", "move on"]
 
 _PLAN = TypeAdapter(Plan)
-_ANSWER_WITHIN = timedelta(days=1)
 _RECENT_TURNS = 12
 _WORDS_IN_A_NAME = 4
 
@@ -108,7 +106,7 @@ def _request(owner: Owner, session: str) -> Request | None:
     now = owner.now()
     with owner.read() as tx:
         request = erasure_log.request(tx, session)
-    return request if request and now - request.asked_at < _ANSWER_WITHIN else None
+    return request if request and now - request.asked_at < erasure_log.ANSWER_WITHIN else None
 
 
 def _awaiting(owner: Owner, session: str) -> Awaiting | None:
@@ -119,4 +117,7 @@ def _awaiting(owner: Owner, session: str) -> Awaiting | None:
 def _await(owner: Owner, session: str, awaiting: Awaiting | None, plan: Any = None) -> None:
     now = owner.now()
     with owner.write() as tx:
-        erasure_log.save_request(tx, session, Request(now, awaiting, plan))
+        if owner.incognito and awaiting is None:
+            erasure_log.delete_request(tx, session)
+        else:
+            erasure_log.save_request(tx, session, Request(now, awaiting, plan))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Self
 from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 from gieok.memory.errors import SetupError
 from gieok.memory.settings import Settings
@@ -18,6 +19,9 @@ _log = logging.getLogger(__name__)
 _URLS = ("root_client.base_url", "client._client.base_url", "_client._client.base_url", "azure_endpoint")
 _URLS_AS_GIVEN = ("base_url", "openai_api_base", "anthropic_api_url", "endpoint_url")
 _NAMES = ("model_name", "model", "model_id")
+_WRAPPED = ("bound", "underlying_embeddings")
+# A model with fallbacks, or a configurable one, shows its first choice's address and may call any other.
+_MAY_CALL_OTHERS = {"fallbacks", "default", "_default_config"}
 _SIGNS_OF_A_SERVICE = ("api_key", "api_token", "credentials", "region")
 _TRACING = [f"{prefix}_TRACING{suffix}" for prefix in ("LANGSMITH", "LANGCHAIN") for suffix in ("", "_V2")]
 
@@ -39,13 +43,20 @@ class Destination:
             raise SetupError("The model's URL should look like http://localhost:11434/v1: correct OPENAI_BASE_URL.")
         # Ollama relays the models that it names so to its own cloud.
         relayed = model.endswith((":cloud", "-cloud"))
-        local = parts.hostname in settings.allowed_hosts or (_is_loopback(parts.hostname) and not relayed)
-        return cls(parts.hostname, model, local)
+        host = parts.hostname
+        if _is_loopback(host) and not proxy_bypass(host):
+            # HTTP clients send even a loopback request to the environment's proxy.
+            proxy = getproxies().get(parts.scheme) or getproxies().get("all") or ""
+            host = urlsplit(proxy if "//" in proxy else f"//{proxy}").hostname or host
+        return cls(host, model, host in settings.allowed_hosts or (_is_loopback(host) and not relayed))
 
     @classmethod
     def of(cls, model: object, settings: Settings) -> Self:
-        model = getattr(model, "bound", model)
+        while inner := next(filter(None, map(getattr(model, "__dict__", {}).get, _WRAPPED)), None):
+            model = inner
         kind = type(model).__name__
+        if getattr(model, "__dict__", {}).keys() & _MAY_CALL_OTHERS:
+            return cls(kind, kind, kind.lower() in settings.allowed_hosts)
         name = _first(model, _NAMES) or kind
         if url := _first(model, _URLS + _URLS_AS_GIVEN):
             return cls.at(url, name, settings)
