@@ -122,7 +122,6 @@ class Conversation:
                 self._recalled = view.recalled
 
     def _end_session(self) -> None:
-        """Not through the graph, which would first answer a message whose reply was stopped or had failed."""
         if not self._begun:
             return
         if self._incognito:
