@@ -15,6 +15,12 @@ from safetensors.numpy import load_file
 from gieok.memory.errors import SetupError
 from gieok.memory.language.tokens import SENTENCEPIECE_FILE, TOKENIZER_FILE, HubTokens, SentencePieceTokens
 
+# The commits of Gieok's own models that it was tested with. Any other model comes at its latest.
+REVISIONS = {
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "dslim/distilbert-NER": "dfa2838a127384aabb82ed7719e16dab84c42a2a",
+}
+
 _NEEDED = ("config.json", "model.safetensors", TOKENIZER_FILE)
 _OPTIONAL = (
     SENTENCEPIECE_FILE,
@@ -49,7 +55,7 @@ def _download(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(name, allow_patterns=[*_NEEDED, *_OPTIONAL]))
+        return Path(snapshot_download(name, revision=REVISIONS.get(name), allow_patterns=[*_NEEDED, *_OPTIONAL]))
     except Exception as error:  # noqa: BLE001 - the hub's HTTP and Xet clients share no base class
         raise SetupError(
             f"Cannot download the encoder {name} ({type(error).__name__}): "

@@ -28,7 +28,8 @@ _BERT_NAMES = {
 
 
 def convert(name: str, target: Path) -> None:
-    source = Path(snapshot_download(name, allow_patterns=["config.json", "model.safetensors", "tokenizer.json"]))
+    files = ["config.json", "model.safetensors", "tokenizer.json"]
+    source = Path(snapshot_download(name, revision=bert.REVISIONS[name], allow_patterns=files))
     config = json.loads((source / "config.json").read_bytes())
     weights = {_bert_name(key): value for key, value in load_file(source / "model.safetensors").items()}
     weights["embeddings.token_type_embeddings.weight"] = np.zeros((1, config["dim"]), np.float32)

@@ -8,7 +8,9 @@ import pytest
 from safetensors.numpy import save_file
 
 from gieok.memory.errors import SetupError
+from gieok.memory.language import bert
 from gieok.memory.language.encoder import Encoder
+from gieok.memory.privacy import tagger, tagger_model
 from gieok.memory.settings import DEFAULT_ENCODER
 
 
@@ -61,6 +63,23 @@ def test_a_failed_download_is_one_line_and_leaves_no_model(monkeypatch, tmp_path
     with pytest.raises(SetupError, match=r"\ACannot download the encoder nobody/nothing .*GIEOK_ENCODER.*\Z"):
         Encoder("nobody/nothing").warm()
     assert not [path for path in (tmp_path / "encoders").iterdir() if path.is_dir()]
+
+
+@pytest.mark.parametrize(("name", "convert"), [(DEFAULT_ENCODER, bert.convert), (tagger.MODEL, tagger_model.convert)])
+def test_our_own_models_are_fetched_by_commit(name, convert, tmp_path, monkeypatch):
+    """The hub's cache holds two broken commits here, and the failure tells which one was read."""
+    model = tmp_path / f"models--{name.replace('/', '--')}"
+    for commit in (bert.REVISIONS[name], "0" * 40):
+        (model / "snapshots" / commit).mkdir(parents=True)
+        for file in ("config.json", "model.safetensors", "tokenizer.json"):
+            (model / "snapshots" / commit / file).write_text(f"not {commit}")
+    (model / "refs").mkdir()
+    (model / "refs" / "main").write_text("0" * 40)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(json.JSONDecodeError) as failure:
+        convert(name, tmp_path)
+    assert failure.value.doc == f"not {bert.REVISIONS[name]}"
 
 
 def tiny_bert(folder):
