@@ -7,7 +7,6 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from fastapi_offline import FastAPIOffline
 from langgraph_sdk import Auth
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
@@ -33,6 +32,9 @@ def rest_app(
     memory: Memory, auth: Auth | None = None, *, check: Callable[[], Awaitable[None]] | None = None, **options: Any
 ) -> FastAPI:
     """Without `auth`, it takes Gieok's own tokens. `check` joins the health check, and `options` go to FastAPI."""
+    # It comes with the `serve` extra, without which this module must still import.
+    from fastapi_offline import FastAPIOffline
+
     engine = memory._engine
     app = FastAPIOffline(title="Gieok", version=version("gieok"), redoc_url=None, static_url="/docs/assets", **options)
     app.state.memory, app.state.auth = memory, auth or token_auth(engine)
