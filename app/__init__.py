@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gieok.api import Memory as Memory
     from gieok.graph.auth import authenticated_user as authenticated_user
-    from gieok.graph.checkpointer import ScrubbingCheckpointer as ScrubbingCheckpointer
-    from gieok.graph.host_threads import ascrub_thread as ascrub_thread
-    from gieok.graph.host_threads import scrub_thread as scrub_thread
-    from gieok.graph.middleware import MemoryMiddleware as MemoryMiddleware
-    from gieok.graph.retriever import MemoryRetriever as MemoryRetriever
-    from gieok.graph.tools import memory_tools as memory_tools
-    from gieok.graph.vector_store import memory_vector_store as memory_vector_store
+    from gieok.graph.checkpoints.host_threads import ascrub_thread as ascrub_thread
+    from gieok.graph.checkpoints.host_threads import scrub_thread as scrub_thread
+    from gieok.graph.checkpoints.secretless import ScrubbingCheckpointer as ScrubbingCheckpointer
+    from gieok.graph.host.middleware import MemoryMiddleware as MemoryMiddleware
+    from gieok.graph.host.retriever import MemoryRetriever as MemoryRetriever
+    from gieok.graph.host.tools import memory_tools as memory_tools
+    from gieok.graph.host.vector_store import memory_vector_store as memory_vector_store
     from gieok.graph.wiring import build_graph as build_graph
     from gieok.http.server import server_app as server_app
+    from gieok.memory.erasure.plan import Receipt as Receipt
     from gieok.memory.errors import ErasedMeanwhileError as ErasedMeanwhileError
     from gieok.memory.errors import GieokError as GieokError
     from gieok.memory.errors import InputError as InputError
@@ -23,8 +24,7 @@ if TYPE_CHECKING:
     from gieok.memory.errors import OwnershipError as OwnershipError
     from gieok.memory.errors import SetupError as SetupError
     from gieok.memory.errors import StoreError as StoreError
-    from gieok.memory.lifecycle.account import Account as Account
-    from gieok.memory.privacy.erasure.plan import Receipt as Receipt
+    from gieok.memory.overview import Account as Account
     from gieok.memory.records import Document as Document
     from gieok.memory.records import Episode as Episode
     from gieok.memory.records import Kept as Kept
@@ -44,16 +44,16 @@ _MODULES = {
     "Document": "memory.records",
     "Hit": "memory.search.results",
     "Recall": "memory.search.results",
-    "Account": "memory.lifecycle.account",
-    "Receipt": "memory.privacy.erasure.plan",
+    "Account": "memory.overview",
+    "Receipt": "memory.erasure.plan",
     "build_graph": "graph.wiring",
-    "ScrubbingCheckpointer": "graph.checkpointer",
-    "scrub_thread": "graph.host_threads",
-    "ascrub_thread": "graph.host_threads",
-    "MemoryMiddleware": "graph.middleware",
-    "memory_tools": "graph.tools",
-    "MemoryRetriever": "graph.retriever",
-    "memory_vector_store": "graph.vector_store",
+    "ScrubbingCheckpointer": "graph.checkpoints.secretless",
+    "scrub_thread": "graph.checkpoints.host_threads",
+    "ascrub_thread": "graph.checkpoints.host_threads",
+    "MemoryMiddleware": "graph.host.middleware",
+    "memory_tools": "graph.host.tools",
+    "MemoryRetriever": "graph.host.retriever",
+    "memory_vector_store": "graph.host.vector_store",
     "authenticated_user": "graph.auth",
     "server_app": "http.server",
     "page_app": "page",

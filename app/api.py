@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from gieok.memory.engine import Clock, Engine, Handle
 from gieok.memory.language.text import identifier
 from gieok.memory.lifecycle.sweep import Sweep, sweep
 from gieok.memory.opening import open_engine
-from gieok.memory.search.reembed import reembed
+from gieok.memory.owner import Clock, Engine, Handle
+from gieok.memory.search.vectors import reembed
 from gieok.memory.settings import Settings
 from gieok.user import UserMemory
 

@@ -6,19 +6,19 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal
 
-from gieok.memory import browse, dates, overview, status
-from gieok.memory.conversation.record import record
-from gieok.memory.engine import Engine, Owner
+from gieok.memory import overview, status
+from gieok.memory.erasure import forget
+from gieok.memory.erasure.plan import Receipt
+from gieok.memory.erasure.verify import Verification, verify
 from gieok.memory.language.text import identifier, within_limit
 from gieok.memory.lifecycle import curate
-from gieok.memory.lifecycle.account import Account, account_for
 from gieok.memory.lifecycle.consolidate import Consolidation, end_session
-from gieok.memory.privacy import masking, words
-from gieok.memory.privacy.erasure import forget
-from gieok.memory.privacy.erasure.plan import Receipt
-from gieok.memory.privacy.erasure.verify import Verification, verify
+from gieok.memory.lifecycle.record import record
+from gieok.memory.overview import Account, account_for
+from gieok.memory.owner import Engine, Owner, period_between, set_zone
+from gieok.memory.privacy import masking
 from gieok.memory.records import Document, Episode, Kept, Kind, Outcome, Turn
-from gieok.memory.search import lookup
+from gieok.memory.search import recall
 from gieok.memory.search.indexing import Progress
 from gieok.memory.search.results import Query, Recall
 from gieok.memory.store.disclosures import Disclosure
@@ -41,7 +41,7 @@ class UserMemory:
 
     @property
     def _owner(self) -> Owner:
-        return Owner(self._engine, self.id)
+        return self._engine.owner(self.id)
 
     def record(self, session: str, turns: Iterable[Turn], *, learn: bool = False) -> list[Episode]:
         """Store turns, and return those that were new. With `learn`, a sweep or `end_session` mines them for facts."""
@@ -84,14 +84,14 @@ class UserMemory:
         query = Query(
             text=text,
             k=k,
-            period=dates.period_between(owner, since, until),
+            period=period_between(owner, since, until),
             kinds=(kind,) if isinstance(kind, str) else tuple(kind),
             topic=topic,
             session=None if session is None else identifier(session, "session id"),
             min_similarity=min_similarity,
             recent=tuple(recent),
         )
-        return lookup.look_up(owner, query, use=use)
+        return recall.look_up(owner, query, use=use)
 
     def memories(
         self,
@@ -104,25 +104,25 @@ class UserMemory:
         offset: int = 0,
     ) -> list[Kept]:
         """Newest first. `session` adds that session's passing memories, and `history` the superseded ones."""
-        return browse.list_memories(self._owner, kind, topic, session, history, browse.Page(limit, offset))
+        return overview.list_memories(self._owner, kind, topic, session, history, overview.Page(limit, offset))
 
     def topics(self, *, limit: int | None = None, offset: int = 0) -> list[TopicOverview]:
         """The topics of the current memories, in alphabetical order."""
-        return overview.list_topics(self._owner, browse.Page(limit, offset))
+        return overview.list_topics(self._owner, overview.Page(limit, offset))
 
     def attention(self, *, limit: int | None = None, offset: int = 0) -> overview.Attention:
         """Open conflicts, suggested rules and stale facts. `limit` and `offset` apply to each list."""
-        return overview.attention(self._owner, browse.Page(limit, offset))
+        return overview.attention(self._owner, overview.Page(limit, offset))
 
     def sessions(self, *, limit: int | None = None, offset: int = 0) -> list[SessionOverview]:
-        return browse.list_sessions(self._owner, browse.Page(limit, offset))
+        return overview.list_sessions(self._owner, overview.Page(limit, offset))
 
     def transcript(self, session: str) -> list[Episode]:
-        return browse.transcript(self._owner, identifier(session, "session id"))
+        return overview.transcript(self._owner, identifier(session, "session id"))
 
     def show(self, id: str) -> Episode | Kept | Document:
         """A whole message, memory or document."""
-        return lookup.fetch(self._owner, identifier(id, "id"))
+        return recall.fetch(self._owner, identifier(id, "id"))
 
     def why(self, id: str) -> Account:
         return account_for(self._owner, identifier(id, "id"))
@@ -187,7 +187,7 @@ class UserMemory:
         return verify(self._owner, None if receipt is None else identifier(receipt, "receipt id"), word)
 
     def erasures(self, *, limit: int | None = None, offset: int = 0) -> list[Erasure]:
-        return browse.list_erasures(self._owner, browse.Page(limit, offset))
+        return overview.list_erasures(self._owner, overview.Page(limit, offset))
 
     def export(
         self,
@@ -218,27 +218,27 @@ class UserMemory:
 
     def mask(self, text: str) -> masking.Masked:
         """Show a text as a model would see it. It stores nothing."""
-        return masking.preview(self._owner, within_limit(text))
+        return self._owner.masker.preview(within_limit(text))
 
     def hide(self, word: str) -> None:
-        words.list_word(self._owner, word, hidden=True)
+        curate.list_word(self._owner, word, hidden=True)
 
     def allow(self, word: str) -> None:
-        words.list_word(self._owner, word, hidden=False)
+        curate.list_word(self._owner, word, hidden=False)
 
     def unlist(self, word: str) -> None:
-        words.unlist_word(self._owner, word)
+        curate.unlist_word(self._owner, word)
 
     def words(self) -> dict[str, bool]:
         """Each listed word, and whether it is hidden rather than allowed."""
-        return words.listed(self._owner)
+        return curate.listed_words(self._owner)
 
     def disclosures(self, *, limit: int | None = None, offset: int = 0) -> list[Disclosure]:
-        return browse.list_disclosures(self._owner, browse.Page(limit, offset))
+        return overview.list_disclosures(self._owner, overview.Page(limit, offset))
 
     def set_timezone(self, name: str | None) -> None:
         """An IANA name such as "Asia/Seoul", or None for the default."""
-        dates.set_zone(self._owner, name)
+        set_zone(self._owner, name)
 
     def status(self) -> status.Status:
         return status.status_of(self._owner)

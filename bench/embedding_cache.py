@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gieok.memory.cache import cache_folder
+from gieok.memory.downloads import cache_folder
 from gieok.memory.language.encoder import Encoder, Vector
 
 

@@ -20,7 +20,7 @@ from bench.yardstick import yardstick
 from gieok import Turn, build_graph
 from gieok.memory.records import Episode, Kept, Source, new_id
 from gieok.memory.search.indexing import index_episodes, index_memories, prepare
-from gieok.memory.search.maintenance import maintain
+from gieok.memory.search.vectors import maintain
 from gieok.memory.store import disclosures, episodes, memories, placeholders, recalls, sessions
 from gieok.memory.store.disclosures import Disclosure
 from gieok.user import UserMemory

@@ -21,10 +21,10 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.svm import LinearSVC
 
-from gieok.memory.privacy.requests import classifier, features
-from gieok.memory.privacy.requests.classifier import SCOPES, Classifier, Model
-from gieok.memory.privacy.requests.reading import candidate
-from gieok.memory.privacy.requests.tokens import Message
+from gieok.memory.erasure.requests import classifier, features
+from gieok.memory.erasure.requests.classifier import SCOPES, Classifier, Model
+from gieok.memory.erasure.requests.reading import candidate
+from gieok.memory.erasure.requests.tokens import Message
 
 FOLDER = Path(classifier.__file__).resolve().parent
 

@@ -16,7 +16,7 @@ from scipy.special import expit, logsumexp, softmax
 from bench.embedding_cache import CachedEncoder
 from bench.first_day import buried, first_days
 from bench.histories import FILES, Asked, History, Store, empty_store, read_histories, report
-from gieok.memory.search import weights
+from gieok.memory import search
 from gieok.memory.search.question import read_question
 from gieok.memory.search.recall import pooled
 from gieok.memory.search.results import Query
@@ -137,7 +137,7 @@ def _minimise(names: list[str], terms: list[Callable[[np.ndarray], Loss]], decay
 
 def _refit(data: Path) -> dict[str, float]:
     fitted = run(data)
-    file = Path(weights.__file__).with_suffix(".toml").resolve()
+    file = Path(search.__file__).with_name("weights.toml").resolve()
     text = file.read_text(encoding="utf-8")
     for name, weight in fitted.items():
         text = re.sub(rf"(?m)^{name} = \S+", f"{name} = {weight}", text)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from statistics import mean
 
-from gieok.memory.privacy.requests import read_forget_request
+from gieok.memory.erasure.requests import read_forget_request
 
 # The cases carry no clock, and their scope does not depend on one.
 _NOW = datetime(2026, 12, 1, 12, tzinfo=UTC)

@@ -11,9 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gieok import Memory, Turn
-from gieok.memory.engine import Engine, Owner
 from gieok.memory.language.encoder import Encoder
 from gieok.memory.opening import open_engine
+from gieok.memory.owner import Engine, Owner
 from gieok.memory.settings import Settings
 from gieok.user import UserMemory
 
@@ -84,7 +84,7 @@ class Store:
         return user
 
     def owner(self, user: UserMemory) -> Owner:
-        return Owner(self.engine, user.id)
+        return self.engine.owner(user.id)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from bench.histories import Store, empty_store, read_histories
 from bench.scale import LARGE, NoisyEncoder, fill
 from bench.yardstick import yardstick
 from gieok import Turn
-from gieok.memory.search.maintenance import maintain
+from gieok.memory.search.vectors import maintain
 from gieok.page.paging import SIZE
 from gieok.user import UserMemory
 from tests.page.visitor import Visitor, served

@@ -14,9 +14,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from gieok.memory.privacy.detector import Detector
+from gieok.memory.privacy.detector import Detector, remove_secrets
 from gieok.memory.privacy.lists import with_lists
-from gieok.memory.privacy.secrets import remove_secrets
 from gieok.memory.privacy.spans import Span
 
 KOREAN_NUMBERS = {"RRN", "FRN", "CARD", "ACCOUNT", "PASSPORT", "DRIVER_LICENSE", "PHONE", "EMAIL"}

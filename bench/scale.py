@@ -20,9 +20,9 @@ from bench.histories import History, Store, empty_store, read_histories, report
 from gieok import Turn
 from gieok.memory.language.encoder import Encoder, Vector, unit
 from gieok.memory.language.sentences import sentences
-from gieok.memory.search.maintenance import maintain
 from gieok.memory.search.recall import recall
 from gieok.memory.search.results import Query
+from gieok.memory.search.vectors import maintain
 from gieok.user import UserMemory
 
 SMALL, LARGE, USERS = 2000, 200_000, 1000

@@ -67,7 +67,7 @@ class Session:
     def _let_background_finish(self) -> None:
         """As it would while the user reads and types: the summary, and the reply's vector."""
         while True:
-            with self._memory._engine.database.read("me") as tx:
+            with self._memory._engine.owner("me").read() as tx:
                 if {due.task for due in work.backlog(tx)} <= {"consolidate"}:
                     return
             sleep(0.01)

@@ -5,12 +5,11 @@ import os
 from contextlib import ExitStack
 
 from gieok.graph.auth import authenticated_user, keep_users_apart, token_auth
-from gieok.graph.guard import GuardedCheckpointer
+from gieok.graph.checkpoints.guard import GuardedCheckpointer
 from gieok.graph.wiring import build_graph
-from gieok.memory.engine import Handle
 from gieok.memory.opening import open_engine
+from gieok.memory.owner import Handle
 from gieok.memory.settings import Settings
-from gieok.nodes.run import Agent
 
 _closing = ExitStack()
 atexit.register(_closing.close)
@@ -22,4 +21,4 @@ auth = keep_users_apart(token_auth(_engine, trust_local=_in_development), _engin
 
 # The server refuses a graph that brings its own checkpointer, and takes ours from `langgraph.json`.
 graph = build_graph(Handle(_engine), checkpointer=False, find_user=authenticated_user)
-checkpointer = GuardedCheckpointer(Agent(engine=_engine, find_user=authenticated_user))
+checkpointer = GuardedCheckpointer(Handle(_engine), authenticated_user)

@@ -15,11 +15,13 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import get_runtime
 
 from gieok.graph.asynchrony import in_thread
-from gieok.graph.calling import as_tools, tool_node
-from gieok.graph.guard import GuardedCheckpointer
-from gieok.graph.knowledge import TIMEOUT_SECONDS, OtherStores
-from gieok.graph.tools import reading_tools
-from gieok.memory.engine import Handle
+from gieok.graph.checkpoints.guard import GuardedCheckpointer
+from gieok.graph.host.knowledge import TIMEOUT_SECONDS, OtherStores
+from gieok.graph.host.tool_results import as_tools, tool_node
+from gieok.graph.host.tools import reading_tools
+from gieok.graph.run_config import FindUser, asker_of, thread_of, user_in_context
+from gieok.memory.owner import Handle
+from gieok.memory.turn.state import Agent, Data, Run, TurnState
 from gieok.nodes.consolidate import consolidate
 from gieok.nodes.extract import extract
 from gieok.nodes.forget import confirm, erase, preview
@@ -29,11 +31,11 @@ from gieok.nodes.observe import observe
 from gieok.nodes.receive import receive
 from gieok.nodes.reconcile import reconcile
 from gieok.nodes.retrieve import retrieve
-from gieok.nodes.run import Agent, FindUser, Run, user_in_context
-from gieok.nodes.state import Context, Data, Input, Output, State
+from gieok.nodes.state import Context, Input, Output, State
 
 Graph = CompiledStateGraph[State, Any, Any, Any]
 Node = Callable[[State, Run], Data]
+ReadRun = Callable[[RunnableConfig, Any], Run]
 
 # The routes that each of these nodes may choose. A refusal also goes to `erase`, which then withdraws the request.
 _ROUTES = {
@@ -62,23 +64,24 @@ def build_graph(
     """
     agent = Agent(
         engine=memory._engine,
-        find_user=find_user,
         system_prompt=system_prompt,
         tools=as_tools(tools),
         knowledge=OtherStores(knowledge, memory._engine.settings, knowledge_timeout),
-        foreign_checkpoints=bool(checkpointer),
     )
-    guarded = None if checkpointer is False else GuardedCheckpointer(agent, checkpointer)
-    return _wire(agent).compile(guarded, name="gieok").with_config(recursion_limit=_MOST_STEPS)
+    guarded = None if checkpointer is False else GuardedCheckpointer(memory, find_user, checkpointer)
+    return (
+        _wire(agent, find_user, own_checkpoints=not checkpointer)
+        .compile(guarded, name="gieok")
+        .with_config(recursion_limit=_MOST_STEPS)
+    )
 
 
-def _wire(agent: Agent) -> StateGraph[State, Any, Any, Any]:
-    readers = reading_tools(
-        lambda runtime: (
-            Run(agent, runtime.config, runtime.context).owner(runtime.state),
-            runtime.state["turn"]["session"],
-        )
-    )
+def _wire(agent: Agent, find_user: FindUser, *, own_checkpoints: bool) -> StateGraph[State, Any, Any, Any]:
+    def run_of(config: RunnableConfig, context: Any) -> Run:
+        asker = asker_of(config, context, find_user)
+        return Run(agent, asker, thread_of(config, asker, own_checkpoints=own_checkpoints))
+
+    readers = reading_tools(lambda call: TurnState.resumed(run_of(call.config, call.context), call.state).owner)
     if agent.engine.settings.memory_tools:
         agent = replace(agent, memory_tools=[convert_to_openai_tool(reader) for reader in readers])
     builder = StateGraph(State, Context, input_schema=Input, output_schema=Output)
@@ -95,7 +98,7 @@ def _wire(agent: Agent) -> StateGraph[State, Any, Any, Any]:
         confirm,
         erase,
     ):
-        builder.add_node(node.__name__, _Bound(node, agent))
+        builder.add_node(node.__name__, _Bound(node, run_of))
     builder.add_node("tools", tool_node(agent.engine, readers, agent.tools))
 
     builder.add_edge(START, "receive")
@@ -114,13 +117,13 @@ def _wire(agent: Agent) -> StateGraph[State, Any, Any, Any]:
 
 
 class _Bound(Runnable[State, Data]):
-    """A node with its agent. A RunnableLambda would add a second, empty run to the trace of each."""
+    """A node with its run. A RunnableLambda would add a second, empty run to the trace of each."""
 
-    def __init__(self, node: Node, agent: Agent) -> None:
-        self.name, self._node, self._agent = node.__name__, node, agent
+    def __init__(self, node: Node, run_of: ReadRun) -> None:
+        self.name, self._node, self._run_of = node.__name__, node, run_of
 
     def invoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Data:
-        return self._node(input, Run(self._agent, config or {}, get_runtime().context))
+        return self._node(input, self._run_of(config or {}, get_runtime().context))
 
     async def ainvoke(self, input: State, config: RunnableConfig | None = None, **_: Any) -> Data:
         return await in_thread(self.invoke, input, config)

@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING, Any
 from psycopg_pool import ConnectionPool
 from tzlocal import get_localzone
 
-from gieok.memory.engine import Clock, Engine
 from gieok.memory.errors import SetupError
 from gieok.memory.language.encoder import Encoder
+from gieok.memory.lifecycle.sweep import Sweeper
+from gieok.memory.owner import Clock, Engine
 from gieok.memory.privacy.detector import Detector
 from gieok.memory.privacy.gateway.chat import ChatGateway
 from gieok.memory.privacy.gateway.destination import check_tracing
-from gieok.memory.search.reembed import check_embedder
-from gieok.memory.settings import Settings
+from gieok.memory.privacy.masking import Masker
+from gieok.memory.proposals import DescribingMind, Mind
+from gieok.memory.search.vectors import check_embedder
+from gieok.memory.settings import DEFAULT_ENCODER, Settings
 from gieok.memory.store.database import Database
 from gieok.memory.store.embedded import EmbeddedServer
 
@@ -51,7 +54,18 @@ def open_engine(
         embedder = EmbeddingGateway(embeddings, settings)
     detector = Detector(recognisers) if recognisers else _stock_detector()
     database = _open_database(closing, settings, pool)
-    engine = Engine(settings, database, clock or _now, _encoder(settings.encoder), detector, chat, embedder)
+    engine: Engine = Engine(
+        settings=settings,
+        database=database,
+        clock=clock or _now,
+        encoder=_encoder(settings.encoder),
+        detector=detector,
+        chat=chat,
+        embeddings=embedder,
+        builtin_mind=_builtin_mind,
+        chat_mind=_chat_mind,
+        background=Sweeper(lambda: engine),
+    )
     closing.callback(engine.background.stop)
     if check_vectors:
         check_embedder(engine, engine.embedder_name)
@@ -75,6 +89,20 @@ def _open_database(closing: ExitStack, settings: Settings, pool: ConnectionPool[
         )
     closing.callback(database.pool.close)
     return database
+
+
+@cache
+def _builtin_mind() -> DescribingMind:
+    from gieok.memory.minds.builtin import BuiltinMind
+
+    # Its classifier was fitted on the default encoder's vectors, whichever one the store uses.
+    return BuiltinMind(_encoder(DEFAULT_ENCODER))
+
+
+def _chat_mind(gateway: ChatGateway, masker: Masker) -> Mind:
+    from gieok.memory.minds.chat.mind import ChatMind
+
+    return ChatMind(gateway, masker)
 
 
 def _now() -> datetime:

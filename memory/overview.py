@@ -1,22 +1,24 @@
-"""What is kept, a page at a time, as its owner looks it over. Looking never counts as use."""
+"""What is stored, for its owner: lists, and each memory's account of itself. None of it counts as use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from gieok.memory.browse import Page
-from gieok.memory.engine import Owner
-from gieok.memory.errors import NotFoundError
-from gieok.memory.lifecycle.lifetimes import check_at, expires_at
-from gieok.memory.records import Episode, Kept, Kind, Source
-from gieok.memory.store import episodes, overview, sessions
+from gieok.memory.errors import InputError, NotFoundError
+from gieok.memory.language.text import storable
+from gieok.memory.lifecycle.expire import check_at, expires_at
+from gieok.memory.owner import Owner
+from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source
+from gieok.memory.store import disclosures, episodes, erasure_log, memories, overview, recalls, sessions
+from gieok.memory.store.memories import predecessors
 from gieok.memory.store.overview import ListedDocument, TopicOverview
+from gieok.memory.store.recalls import Use
 
 _AROUND = 2
 
 
 @dataclass(frozen=True)
-class Entry:
+class Listed:
     """A memory, its latest source, and when it will be checked or dropped."""
 
     memory: Kept
@@ -35,6 +37,28 @@ class Attention:
     stale: list[Kept]  # longest unconfirmed first
 
 
+@dataclass(frozen=True)
+class Page:
+    limit: int | None = None
+    offset: int = 0
+
+    def __post_init__(self) -> None:
+        if (self.limit or 0) < 0 or self.offset < 0:
+            raise InputError("Give a limit and an offset that are not negative.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    memory: Kept | Episode
+    sources: tuple[Source, ...]
+    replaced: tuple[Kept, ...]  # its predecessors and theirs, latest first
+    replaced_by: Kept | None
+    conflicts: tuple[Kept, ...]
+    last_use: Use | None
+    check_at: datetime | None
+    expires_at: datetime | None
+
+
 def list_kept(owner: Owner, kind: Kind | None, topic: str | None, page: Page) -> list[Kept]:
     """Newest first: those under a topic, else those of a kind, else all but digests."""
     with owner.read() as tx:
@@ -43,14 +67,14 @@ def list_kept(owner: Owner, kind: Kind | None, topic: str | None, page: Page) ->
         return overview.latest(tx, kind, page.limit, page.offset)
 
 
-def entries_of(owner: Owner, kept: Sequence[Kept]) -> dict[str, Entry]:
+def entries_of(owner: Owner, kept: Sequence[Kept]) -> dict[str, Listed]:
     ids, settings = [memory.id for memory in kept], owner.settings
     with owner.read() as tx:
         sources, uses = overview.last_sources(tx, ids), overview.last_uses(tx, ids)
         pinned = overview.pinned_sessions(tx, {memory.session for memory in kept if memory.session})
         disputed = overview.disputed(tx, ids)
     return {
-        memory.id: Entry(
+        memory.id: Listed(
             memory,
             sources.get(memory.id),
             check_at(memory, settings),
@@ -96,3 +120,58 @@ def conversation(owner: Owner, session: str, page: Page) -> list[Episode]:
         if sessions.get(tx, session) is None:
             raise NotFoundError("No session has that id: see `gieok sessions`.")
         return overview.messages(tx, session, page.limit, page.offset)
+
+
+def list_memories(
+    owner: Owner, kind: Kind | None, topic: str | None, session: str | None, history: bool, page: Page
+) -> list[Kept]:
+    if kind not in (None, "digest", *LEARNED_KINDS):
+        raise InputError("Give a kind of fact, experience, rule or digest.")
+    kinds = [kind] if kind else LEARNED_KINDS
+    topic, session = topic and storable(topic), session and storable(session)
+    with owner.read() as tx:
+        return memories.listing(tx, kinds, topic=topic, session=session, history=history, **vars(page))
+
+
+def list_sessions(owner: Owner, page: Page) -> list[sessions.SessionOverview]:
+    with owner.read() as tx:
+        return sessions.latest(tx, page.limit, page.offset)
+
+
+def transcript(owner: Owner, session: str) -> list[Episode]:
+    with owner.read() as tx:
+        if sessions.get(tx, session) is None:
+            raise NotFoundError("No session has that id: see `gieok sessions`.")
+        return episodes.of_session(tx, session)
+
+
+def list_disclosures(owner: Owner, page: Page) -> list[disclosures.Disclosure]:
+    with owner.read() as tx:
+        return disclosures.latest(tx, page.limit, page.offset)
+
+
+def list_erasures(owner: Owner, page: Page) -> list[erasure_log.Erasure]:
+    with owner.read() as tx:
+        return erasure_log.latest(tx, page.limit, page.offset)
+
+
+def account_for(owner: Owner, item: str) -> Account:
+    with owner.read() as tx:
+        found = memories.get(tx, item) or episodes.get(tx, item)
+        if found is None:
+            raise NotFoundError("No memory or message has that id: see `gieok list` or `gieok recall`.")
+        kept = found if isinstance(found, Kept) else None
+        use = recalls.last(tx, item)
+        session = sessions.get(tx, found.session) if found.session else None
+        return Account(
+            memory=found,
+            sources=tuple(memories.sources(tx, [item])),
+            replaced=predecessors(tx, item),
+            replaced_by=memories.get(tx, kept.superseded_by) if kept and kept.superseded_by else None,
+            conflicts=tuple(memories.rivals(tx, item)),
+            last_use=use,
+            check_at=check_at(kept, owner.settings) if kept else None,
+            expires_at=None
+            if session and session.pinned
+            else expires_at(found, use.recalled_at if use else None, owner.settings),
+        )

@@ -1,14 +1,16 @@
-"""Where a user's memory stands."""
+"""Where a user's memory stands, and what has gone to models."""
 
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
 
-from gieok.memory.engine import Owner
-from gieok.memory.lifecycle.consolidate import awaits_approval
 from gieok.memory.lifecycle.expire import expiring
-from gieok.memory.store import counts, disclosures, erasure_log, memories, work
+from gieok.memory.owner import Owner
+from gieok.memory.store import disclosures, erasure_log, memories, overview, work
+from gieok.memory.store.visibility import awaits_approval
 
 NOTICE = timedelta(days=30)
+
+DAYS = 14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,21 @@ class Status:
     disclosures: list[disclosures.Recipient]
 
 
+@dataclass(frozen=True)
+class LedgerDay:
+    day: date  # in the user's zone
+    host: str
+    model: str
+    calls: dict[str, int] = field(default_factory=dict)  # by purpose
+    masked: dict[str, int] = field(default_factory=dict)  # by type
+
+
+@dataclass(frozen=True)
+class Ledger:
+    days: list[LedgerDay]  # latest first
+    earlier: date | None  # the last day before these on which anything was sent
+
+
 def status_of(owner: Owner) -> Status:
     now, chat = owner.now(), owner.engine.chat
     soon = expiring(owner, now + NOTICE)
@@ -41,7 +58,7 @@ def status_of(owner: Owner) -> Status:
             model=chat.destination.model if chat else None,
             model_host=chat.destination.host if chat else None,
             embedder=owner.engine.embedder_name,
-            stored=counts.by_kind(tx),
+            stored=overview.by_kind(tx),
             work=work.backlog(tx),
             expiring=soon,
             scrubs_due=erasure_log.scrubs_due(tx),
@@ -49,3 +66,21 @@ def status_of(owner: Owner) -> Status:
             suggested_rules=sum(map(awaits_approval, memories.rules(tx))),
             disclosures=disclosures.recipients(tx),
         )
+
+
+def by_day(owner: Owner, until: date | None) -> Ledger:
+    """The two weeks that end with the last call made by `until`."""
+    zone = owner.now().tzinfo
+    with owner.read() as tx:
+        last = overview.last_disclosure(tx, datetime.combine(until + timedelta(1), time.min, zone) if until else None)
+        if last is None:
+            return Ledger([], None)
+        first = last.astimezone(zone).date() - timedelta(DAYS - 1)
+        midnights = [datetime.combine(first + timedelta(day), time.min, zone) for day in range(DAYS + 1)]
+        tallies, earlier = overview.disclosed(tx, midnights), overview.last_disclosure(tx, midnights[0])
+    days: dict[tuple[date, str, str], LedgerDay] = {}
+    for tally in tallies:
+        key = first + timedelta(tally.day), tally.host, tally.model
+        line = days.setdefault(key, LedgerDay(*key))
+        (line.calls if tally.is_purpose else line.masked)[tally.name] = tally.count
+    return Ledger(list(days.values()), earlier.astimezone(zone).date() if earlier else None)

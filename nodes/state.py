@@ -1,6 +1,6 @@
 """The graph's input, output, context and state. All but the messages is plain JSON data."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import EphemeralValue, UntrackedValue
@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 # Pydantic, which draws Studio's forms, reads the standard library's TypedDict only from Python 3.12.
 from typing_extensions import TypedDict
 
-Data = dict[str, Any]
+from gieok.memory.turn.state import Data
+
 Messages = Annotated[list[AnyMessage], Field(description="The last few round trips."), add_messages]
 
 
@@ -44,7 +45,7 @@ class Output(TypedDict, total=False):
     erasure: Annotated[Data | None, Field(description="What a forget request would erase, or its receipt.")]
 
 
-class Turn(TypedDict):
+class Settled(TypedDict):
     """What `receive` settled for the rest of the run."""
 
     session: str
@@ -54,6 +55,6 @@ class Turn(TypedDict):
 
 
 class State(Input, Output, total=False):
-    turn: Turn
+    turn: Settled
     # It holds the key to the placeholders, so it is never checkpointed.
     prompt: Annotated[Data | None, UntrackedValue]

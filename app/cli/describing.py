@@ -39,7 +39,7 @@ def by_name(counts: Mapping[str, int]) -> str:
 
 
 def marks_of(kept: "Kept") -> list[str]:
-    from gieok.memory.lifecycle.consolidate import awaits_approval
+    from gieok.memory.store.visibility import awaits_approval
 
     marks = [
         kept.outcome,

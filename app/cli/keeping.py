@@ -76,5 +76,5 @@ def _report(owner: "UserMemory", kept: "Kept", given: str, *, json: bool) -> Non
     for old in owner.why(kept.id).replaced:
         if old.superseded_by == kept.id:
             remark(f"It replaces {old.id}: {one_line(old.text)}")
-    if dropped := owner._engine.scrub(given).dropped:
+    if dropped := owner._engine.remove_secrets(given).dropped:
         remark(phrase("secret_dropped", given, types=", ".join(dropped)), "notice")

@@ -12,7 +12,7 @@ from gieok.cli.options import Home, Id, Json, Since, Topic, Until, User, text_of
 from gieok.cli.output import one_line, remark, say, say_fields, say_json
 
 if TYPE_CHECKING:
-    from gieok.memory.lifecycle.account import Account
+    from gieok.memory.overview import Account
     from gieok.memory.records import Kept, Kind, Source
     from gieok.memory.search.results import Recall
 

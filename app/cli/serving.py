@@ -52,10 +52,10 @@ def create(
     json: Json = False,
 ) -> None:
     """Make a token for a user, and print it. Only its hash is kept."""
-    from gieok.memory import tokens
+    from gieok.memory import access
 
     with open_user(home, user) as holder:
-        made, secret = tokens.create(holder._owner, name)
+        made, secret = access.create(holder._owner, name)
     if json:
         say_json({**vars(made), "user_id": holder.id, "token": secret})
     else:
@@ -66,10 +66,10 @@ def create(
 @token.command("list")
 def list_tokens(home: Home = None, user: User = None, json: Json = False) -> None:
     """List a user's tokens, oldest first."""
-    from gieok.memory import tokens
+    from gieok.memory import access
 
     with open_user(home, user) as holder:
-        found, zone = tokens.listed(holder._owner), zone_of(holder)
+        found, zone = access.listed(holder._owner), zone_of(holder)
     if json:
         return say_json(found)
     for each in found:
@@ -84,8 +84,8 @@ def revoke(
     user: User = None,
 ) -> None:
     """Revoke a token. Every server refuses it from its next request."""
-    from gieok.memory import tokens
+    from gieok.memory import access
 
     with open_user(home, user) as holder:
-        tokens.revoke(holder._owner, id)
+        access.revoke(holder._owner, id)
     say("Revoked.")

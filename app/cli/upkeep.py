@@ -39,7 +39,7 @@ def migrate(home: Home = None) -> None:
     from contextlib import ExitStack
 
     from gieok.graph import aegra
-    from gieok.graph.saver import set_up_tables
+    from gieok.graph.checkpoints.saver import set_up_tables
     from gieok.memory.opening import open_engine
     from gieok.memory.settings import Settings
 

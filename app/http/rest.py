@@ -12,8 +12,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from gieok.api import Memory
 from gieok.graph.asynchrony import in_thread
-from gieok.graph.auth import token_auth
-from gieok.graph.callers import check_auth
+from gieok.graph.auth import check_auth, token_auth
 from gieok.http.routes import router
 from gieok.memory import errors
 

@@ -12,10 +12,10 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Security
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 
-from gieok.graph.callers import identify
+from gieok.graph.auth import identify
 from gieok.http import schemas
-from gieok.memory.lifecycle.account import Account
-from gieok.memory.privacy.erasure.plan import Receipt
+from gieok.memory.erasure.plan import Receipt
+from gieok.memory.overview import Account
 from gieok.memory.records import Kept
 from gieok.memory.search.results import Recall
 from gieok.memory.store.erasure_log import Erasure

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gieok.memory.privacy.erasure.plan import Item, ScopeKind
+from gieok.memory.erasure.plan import Item, ScopeKind
 from gieok.memory.records import Kind, Outcome
 
 

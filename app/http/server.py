@@ -18,8 +18,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from gieok.api import Memory
 from gieok.graph import aegra
-from gieok.graph.auth import authenticated_user, token_auth
-from gieok.graph.callers import check_auth, identify, load_auth
+from gieok.graph.auth import authenticated_user, check_auth, identify, load_auth, token_auth
 from gieok.graph.wiring import build_graph
 from gieok.http.rest import rest_app
 from gieok.page import page_app

@@ -9,8 +9,8 @@ from math import ceil
 
 from fastapi import APIRouter, Response
 
-from gieok.memory.privacy.erasure.erase import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
-from gieok.memory.privacy.erasure.plan import Item, Receipt
+from gieok.memory.erasure.erase import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
+from gieok.memory.erasure.plan import Item, Receipt
 from gieok.page.forms import Form, OwnersForm
 from gieok.page.paging import Number, Paged, window
 from gieok.page.visit import MAX_PHRASE, View, Visit, Visiting

@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from gieok.memory import ledger
+from gieok.memory import status
 from gieok.page.forms import OwnersForm
 from gieok.page.visit import Visit, Visiting
 
@@ -32,10 +32,10 @@ def _showing(visit: Visit, until: date | None, **tried: Any) -> Response:
     )
 
 
-def _page_of_ledger(visit: Visit, until: date | None) -> ledger.Ledger:
+def _page_of_ledger(visit: Visit, until: date | None) -> status.Ledger:
     """Two weeks of someone who seldom chats would make a page of one line."""
-    page = ledger.by_day(visit.owner, until)
+    page = status.by_day(visit.owner, until)
     while page.earlier and len(page.days) < _FEWEST_LINES:
-        more = ledger.by_day(visit.owner, page.earlier)
-        page = ledger.Ledger(page.days + more.days, more.earlier)
+        more = status.by_day(visit.owner, page.earlier)
+        page = status.Ledger(page.days + more.days, more.earlier)
     return page

@@ -6,7 +6,7 @@ from typing import Annotated, Generic, Self, TypeVar
 
 from fastapi import Query
 
-from gieok.memory.browse import Page
+from gieok.memory.overview import Page
 
 SIZE = 25
 

@@ -42,5 +42,5 @@ def memory(visit: Visiting, id: str, page: Number = 1) -> Response:
         return visit.render("message", account=account, messages=overview.in_conversation(visit.owner, id))
     sources = Paged.of_all(account.sources[::-1], page, _SOURCES)
     said_in = [overview.in_conversation(visit.owner, one.episode) if one.episode else [] for one in sources.items]
-    entry = overview.Entry(item, None, account.check_at, account.expires_at, bool(account.conflicts))
+    entry = overview.Listed(item, None, account.check_at, account.expires_at, bool(account.conflicts))
     return visit.render("memory", account=account, entry=entry, sources=sources, said_in=said_in)

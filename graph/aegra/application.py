@@ -23,11 +23,10 @@ from gieok.graph.aegra.gate import Gate
 from gieok.graph.aegra.tables import server_engine, set_up_server_tables
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.auth import authenticated_user
-from gieok.graph.guard import GuardedCheckpointer
-from gieok.memory.engine import Engine
+from gieok.graph.checkpoints.guard import GuardedCheckpointer
 from gieok.memory.errors import SetupError, StoreError
-from gieok.memory.store import server_tables
-from gieok.nodes.run import Agent
+from gieok.memory.owner import Engine, Handle
+from gieok.memory.store import aegra
 
 Graphs = Mapping[str, Pregel[Any, Any, Any, Any]]
 
@@ -82,13 +81,13 @@ class AgentServer:
 
     def _tidy(self) -> None:
         with self._engine.database.read() as tx:
-            server_tables.clear_older_than(tx, _RUNS_KEPT)
+            aegra.clear_older_than(tx, _RUNS_KEPT)
 
 
 def _put_in_our_parts(engine: Engine, graphs: Graphs, auth: Auth) -> None:
     server: Any = db_manager
     server.engine = server_engine(engine.database)
-    server._checkpointer = GuardedCheckpointer(Agent(engine=engine, find_user=authenticated_user))
+    server._checkpointer = GuardedCheckpointer(Handle(engine), authenticated_user)
     # Aegra insists on a store. The graph uses none, and the gate closes its routes.
     server._store = InMemoryStore()
     backend: Any = get_auth_backend()

@@ -5,11 +5,10 @@ from functools import partial
 from typing import Any
 from uuid import uuid4
 
-from gieok.graph.scrubbing import rewrite_all
-from gieok.memory.conversation.messages import with_split_secret_joined
-from gieok.memory.engine import Engine
+from gieok.graph.nested_text import rewrite_all
 from gieok.memory.language.text import within_limit
-from gieok.nodes.receive import SECRETS_REMOVED
+from gieok.memory.owner import Engine
+from gieok.memory.turn.messages import SECRETS_REMOVED, with_split_secret_joined
 
 # A run of digits in one could pass for a secret.
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
@@ -24,7 +23,7 @@ def cleaned(body: dict[str, Any], engine: Engine) -> dict[str, Any]:
         if isinstance(run, dict) and isinstance(given := run.get("input"), dict) and "messages" in given:
             messages = given["messages"] if isinstance(given["messages"], list) else [given["messages"]]
             given["messages"] = [_cleaned_message(message, engine) for message in messages]
-    return {name: value if name == "thread_id" else _scrubbed(value, engine, []) for name, value in body.items()}
+    return {name: value if name == "thread_id" else _without_secrets(value, engine, []) for name, value in body.items()}
 
 
 def _cleaned_message(message: Any, engine: Engine) -> Any:
@@ -42,18 +41,18 @@ def _cleaned_message(message: Any, engine: Engine) -> Any:
         blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in content]
         message = {**message, "content": blocks}
     dropped: list[str] = []
-    clean = {**_scrubbed(message, engine, dropped), "id": message.get("id") or str(uuid4())}
+    clean = {**_without_secrets(message, engine, dropped), "id": message.get("id") or str(uuid4())}
     kinds = [kind.lower().replace("_", " ") for kind in dict.fromkeys(dropped)]
     return {**clean, "response_metadata": {SECRETS_REMOVED: kinds}} if kinds else clean
 
 
-def _scrubbed(value: Any, engine: Engine, dropped: list[str]) -> Any:
+def _without_secrets(value: Any, engine: Engine, dropped: list[str]) -> Any:
     def clean(text: str) -> str:
         if _UUID.fullmatch(text):
             return text
-        scrubbed = engine.scrub(within_limit(text))
-        dropped.extend(scrubbed.dropped)
-        return scrubbed.text
+        clean = engine.remove_secrets(within_limit(text))
+        dropped.extend(clean.dropped)
+        return clean.text
 
     return rewrite_all(value, clean, partial(with_split_secret_joined, engine))
 

@@ -13,12 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gieok.graph.aegra.bodies import cleaned
 from gieok.graph.asynchrony import in_thread
-from gieok.graph.auth import CLOSED, NO_THREAD, may_use
-from gieok.graph.callers import identify
-from gieok.memory.conversation.threads import claim
-from gieok.memory.engine import Engine, Owner
+from gieok.graph.auth import CLOSED, NO_THREAD, identify, may_use
 from gieok.memory.errors import InputError
-from gieok.memory.store import server_tables
+from gieok.memory.owner import Engine
+from gieok.memory.store import aegra
+from gieok.memory.turn.threads import claim
 
 _CLOSED = re.compile(r"/store(/.*)?|(/threads/[^/]+)?/runs/crons(/.*)?|/threads/prune")
 _ASSISTANT_READS = re.compile(r"(GET /assistants.*|POST /assistants/(search|count|[^/]+/versions))")
@@ -62,10 +61,10 @@ class Gate:
 
     def _claim(self, user_id: str, thread: str) -> None:
         """Setting a thread's state writes a checkpoint without a run, and erasure finds those by the thread's owner."""
-        with self._engine.database.read(user_id) as tx:
-            if not server_tables.has_thread(tx, thread):
+        with self._engine.owner(user_id).read() as tx:
+            if not aegra.has_thread(tx, thread):
                 raise HTTPException(404, NO_THREAD)
-        claim(Owner(self._engine, user_id), thread, hosted=False)
+        claim(self._engine.owner(user_id), thread, hosted=False)
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

@@ -13,11 +13,11 @@ from aegra_api.services.streaming_service import streaming_service
 
 from gieok.graph.aegra import incognito, streams
 from gieok.graph.asynchrony import in_thread
-from gieok.graph.scrubbing import rewrite_all
-from gieok.memory.engine import Engine, Owner
+from gieok.graph.nested_text import rewrite_all
 from gieok.memory.errors import ErasedMeanwhileError, GieokError, StoreError
 from gieok.memory.language.text import storable
-from gieok.memory.store import server_tables, users
+from gieok.memory.owner import Engine, Owner
+from gieok.memory.store import aegra, users
 
 _log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ async def _explained(engine: Engine, stream: Stream, job: RunJob) -> Any:
 
 async def _persistently(engine: Engine, stream: Stream, job: RunJob) -> Any:
     """Running it again is safe, since each message has its id and is stored once."""
-    owner = Owner(engine, job.user.identity)
+    owner = engine.owner(job.user.identity)
     for pause in _PAUSES_SECONDS:
         try:
             owner = owner if owner.profile else await in_thread(owner.fenced)
@@ -89,8 +89,6 @@ async def _once(owner: Owner, stream: Stream, job: RunJob) -> Any:
 def _keep_output(owner: Owner, run_id: str, output: dict[str, Any]) -> None:
     """The run that did the erasing holds only its receipt by now. Any other that it overtook may hold what went."""
     is_receipt = bool((output.get("erasure") or {}).get("id"))
-    with owner.engine.database.write(owner.user_id) as tx:
+    with owner.engine.database.write(owner.asker) as tx:
         overtaken = owner.profile is None or users.profile(tx).erasures != owner.profile.erasures
-        server_tables.set_output(
-            tx, run_id, _OVERTAKEN if overtaken and not is_receipt else rewrite_all(output, storable)
-        )
+        aegra.set_output(tx, run_id, _OVERTAKEN if overtaken and not is_receipt else rewrite_all(output, storable))

@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
 from gieok.memory.errors import SetupError
-from gieok.memory.language.tokens import SENTENCEPIECE_FILE, TOKENIZER_FILE, HubTokens, SentencePieceTokens
+from gieok.memory.language.tokeniser import SENTENCEPIECE_FILE, TOKENIZER_FILE, HubTokens, SentencePieceTokens
 
 # The commits of Gieok's own models that it was tested with. Any other model comes at its latest.
 REVISIONS = {

@@ -12,10 +12,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gieok.memory.cache import cache_folder, converted
+from gieok.memory.downloads import cache_folder, converted
 from gieok.memory.errors import SetupError
-from gieok.memory.language.tokens import load_tokens
-from gieok.memory.recent import Recent
+from gieok.memory.language.text_cache import TextCache
+from gieok.memory.language.tokeniser import load_tokens
 
 Vector = NDArray[np.float32]
 
@@ -46,7 +46,7 @@ class Encoder:
         self._model: _Model | None = None
         self._loading = threading.Lock()
         # One message is embedded to store it, to search with it and to learn from it.
-        self._recent: Recent[Vector] = Recent(_REMEMBERED)
+        self._recent: TextCache[Vector] = TextCache(_REMEMBERED)
 
     @property
     def is_fetched(self) -> bool:

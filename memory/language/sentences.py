@@ -1,6 +1,7 @@
-"""Sentence boundaries in Korean and English, by punctuation and line breaks."""
+"""Sentences in Korean and English: finding them by punctuation and line breaks, and cutting them out."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 _BREAK = re.compile(r"""(?P<marks>[.!?…]++)["'”’)\]」』]*+|[。！？]++["'”’)\]」』]*+|[\n\r\u2028\u2029]""")
 _LEADS_ON = re.compile(
@@ -9,6 +10,8 @@ _LEADS_ON = re.compile(
 _MAY_END = re.compile(r"\b(?:etc|inc|ltd|co|corp|jr|sr|[ap]\.m|jan|feb|aug|sept?|oct|nov|dec)$", re.IGNORECASE)
 _NUMBERING = re.compile(r"\s*\d{1,2}|.*\b\d{4}(?:\. ?\d{1,2})?", re.DOTALL)
 _LOOK_BACK = 12
+
+Span = tuple[int, int]
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
@@ -22,6 +25,36 @@ def sentences(text: str) -> list[tuple[int, int]]:
             spans.append((first, first + len(stripped)))
         start = end
     return spans
+
+
+def overlaps(span: Span, others: Iterable[Span]) -> bool:
+    return any(start < span[1] and span[0] < end for start, end in others)
+
+
+def sentences_touching(text: str, spans: Sequence[Span]) -> list[Span]:
+    if not spans:
+        return []
+    touched, waiting = [], sorted(spans, reverse=True)
+    for start, end in sentences(text):
+        while waiting and waiting[-1][1] <= start:
+            waiting.pop()
+        if waiting and waiting[-1][0] < end:
+            touched.append((start, end))
+    return touched
+
+
+def without(text: str, spans: Sequence[Span]) -> str:
+    """Empty when nothing with a letter or digit is left."""
+    pieces: list[str] = []
+    position = 0
+    for start, end in [*sorted(spans), (len(text), len(text))]:
+        piece = text[position:start].lstrip(" ") if position else text[:start]
+        # A line that goes takes its line break along, so that a table or list stays in one piece.
+        if piece := piece.removeprefix("\n") if pieces and pieces[-1].endswith("\n") else piece:
+            pieces.append(piece)
+        position = max(position, end)
+    rest = "".join(pieces).strip()
+    return rest if any(map(str.isalnum, rest)) else ""
 
 
 def _ends_sentence(text: str, found: re.Match[str]) -> bool:

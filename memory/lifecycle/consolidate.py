@@ -1,18 +1,22 @@
-"""The end of a session: merge, settle conflicts and activate."""
+"""The end of a session: merge, settle conflicts, activate, and suggest rules for feedback that recurs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from gieok.memory.engine import Owner
 from gieok.memory.errors import ModelError
+from gieok.memory.language.cues import is_sensitive
 from gieok.memory.lifecycle.decisions import winner
-from gieok.memory.lifecycle.habits import suggest_rules
 from gieok.memory.lifecycle.jobs import note_failure
 from gieok.memory.lifecycle.learn import learn
-from gieok.memory.records import Kept
-from gieok.memory.store import memories, sessions, work
+from gieok.memory.owner import Owner
+from gieok.memory.records import Kept, Source, new_id
+from gieok.memory.search.indexing import index_memories, prepare
+from gieok.memory.store import episodes, memories, sessions, work
 from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.visibility import awaits_approval
+
+_RECENT_FEEDBACK = 30
 
 
 @dataclass(frozen=True)
@@ -64,10 +68,49 @@ def consolidate(owner: Owner, session: str, *, explicit: bool) -> Consolidation:
     return Consolidation(len(candidates), merged, settled, len(passing), tuple(suggested), error)
 
 
-def awaits_approval(memory: Kept) -> bool:
-    """An inferred rule, or what an agent suggested: inferred in no session, so that none's end activates it."""
-    suggested = memory.origin == "inferred" and memory.session is None
-    return memory.status == "candidate" and (memory.kind == "rule" or suggested)
+def suggest_rules(owner: Owner, session: str) -> list[Kept]:
+    now = owner.now()
+    with owner.read() as tx:
+        due = work.get(tx, "consolidate", session)
+        feedback, rules = episodes.with_feedback(tx, _RECENT_FEEDBACK), memories.rules(tx)
+    sessions = {episode.session for episode in feedback}
+    if not due or session not in sessions or len(sessions) < 2:
+        return []
+    habits = [
+        habit
+        for habit in owner.mind.find_habits(feedback, rules)
+        if len({episode.session for episode in habit.evidence}) > 1
+        and habit.text.strip()
+        and not is_sensitive(habit.text)
+    ]
+    texts = [owner.engine.without_secrets(habit.text) for habit in habits]
+    prepared = prepare(owner, texts)
+    suggested = []
+    with owner.write() as tx:
+        # Feedback supports one suggestion only, so a second run, or one that the user erased, suggests nothing again.
+        unspent = set(episodes.with_feedback(tx, _RECENT_FEEDBACK))
+        for habit, text, ready in zip(habits, texts, prepared, strict=True):
+            if not unspent.issuperset(habit.evidence) or any(rule.text == text for rule in rules):
+                continue
+            said_at = max(episode.said_at for episode in habit.evidence)
+            rule = Kept(
+                id=new_id(),
+                kind="rule",
+                text=text,
+                said_at=said_at,
+                confirmed_at=said_at,
+                stored_at=now,
+                status="candidate",
+                origin="inferred",
+                session=session,
+            )
+            memories.save(tx, rule)
+            index_memories(tx, [rule], [ready])
+            for episode in habit.evidence:
+                memories.add_source(tx, Source.whole(episode, rule.id))
+            episodes.flag(tx, [episode.id for episode in habit.evidence], "feedback", False)
+            suggested.append(rule)
+    return suggested
 
 
 def _merge(tx: Transaction, candidates: Sequence[Kept]) -> int:

@@ -1,18 +1,17 @@
-"""What the owner does to memories by hand: remember, correct, confirm and pin."""
+"""What the owner does by hand: remember, correct, confirm, pin, and list words to hide or allow."""
 
 from dataclasses import replace
 
-from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError, NotFoundError
 from gieok.memory.language.periods import resolve_dates
-from gieok.memory.language.text import within_limit
-from gieok.memory.lifecycle.consolidate import awaits_approval
-from gieok.memory.lifecycle.extract import scrubbed
-from gieok.memory.lifecycle.reconcile import Statement, reconcile
+from gieok.memory.language.text import MAX_IDENTIFIER, within_limit
+from gieok.memory.lifecycle.reconcile import Statement, reconcile, secretless
+from gieok.memory.owner import Owner
 from gieok.memory.records import LEARNED_KINDS, Kept, Kind, Outcome, Source, new_id
 from gieok.memory.search.indexing import index_memories, prepare
-from gieok.memory.store import episodes, memories, sessions
+from gieok.memory.store import episodes, memories, placeholders, sessions
 from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.visibility import awaits_approval
 
 
 def remember(owner: Owner, text: str, kind: Kind, *, outcome: Outcome | None, scope: str | None, pin: bool) -> Kept:
@@ -22,7 +21,7 @@ def remember(owner: Owner, text: str, kind: Kind, *, outcome: Outcome | None, sc
         raise InputError("Give an outcome (success or failure) only to an experience, and a scope only to a rule.")
     now, words = owner.now(), _words(owner, text)
     # The built-in mind serves even beside a chat model, so that this never waits for one or fails with it.
-    mind = owner.engine.builtin_mind
+    mind = owner.engine.builtin_mind()
     described = mind.describe(words, kind)
     proposal = replace(
         described,
@@ -35,7 +34,7 @@ def remember(owner: Owner, text: str, kind: Kind, *, outcome: Outcome | None, sc
         retraction=False,
         pinned=pin,
     )
-    statement = Statement(scrubbed(owner, proposal), Source(memory="", quote=words, said_at=now), explicit=True)
+    statement = Statement(secretless(owner, proposal), Source(memory="", quote=words, said_at=now), explicit=True)
     return reconcile(owner, [statement], mind.judge)[0].memory
 
 
@@ -45,7 +44,7 @@ def correct(owner: Owner, memory: str, text: str) -> Kept:
         kind = _current(tx, memory).kind
     if kind == "digest":
         raise InputError("A digest cannot be corrected: forget what is wrong in it, or remember what is right.")
-    described = owner.engine.builtin_mind.describe(words, kind)
+    described = owner.engine.builtin_mind().describe(words, kind)
     dated = words if kind == "rule" else resolve_dates(words, now)
     prepared = prepare(owner, [dated])
     with owner.write() as tx:
@@ -98,8 +97,28 @@ def pin(owner: Owner, item: str, pinned: bool) -> None:
             raise NotFoundError("No memory, message or session has that id: see `gieok list` and `gieok sessions`.")
 
 
+def list_word(owner: Owner, word: str, *, hidden: bool) -> None:
+    clean = _listable(owner, word)
+    with owner.write() as tx:
+        placeholders.list_word(tx, clean, hidden=hidden)
+    if hidden:
+        owner.engine.hiding.add(owner.user_id)
+
+
+def unlist_word(owner: Owner, word: str) -> None:
+    clean = _listable(owner, word)
+    with owner.write() as tx:
+        if not placeholders.unlist_word(tx, clean):
+            raise NotFoundError("That word is on neither list: see `gieok words list`.")
+
+
+def listed_words(owner: Owner) -> dict[str, bool]:
+    with owner.read() as tx:
+        return placeholders.words(tx)
+
+
 def _words(owner: Owner, text: str) -> str:
-    words = owner.engine.scrub(within_limit(text)).text.strip()
+    words = owner.engine.without_secrets(within_limit(text)).strip()
     if not words:
         raise InputError("The text is empty: say what should be remembered.")
     return words
@@ -117,3 +136,12 @@ def _current(tx: Transaction, memory: str) -> Kept:
     if kept.status == "superseded":
         raise InputError("That memory has been superseded: `gieok why` shows by what.")
     return kept
+
+
+def _listable(owner: Owner, word: str) -> str:
+    if not 0 < len(word.strip()) <= MAX_IDENTIFIER:
+        raise InputError(f"Give a word or name of 1 to {MAX_IDENTIFIER} characters.")
+    clean = owner.engine.remove_secrets(word)
+    if clean.dropped:
+        raise InputError("That is a secret, which is always removed and cannot be stored on a list.")
+    return " ".join(clean.text.split())

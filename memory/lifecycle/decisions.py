@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from gieok.memory.minds.protocol import Proposal, Relation
+from gieok.memory.proposals import Proposal, Relation
 from gieok.memory.records import Kept
 
 Action = Literal["added", "confirmed", "updated", "retracted", "conflicted", "outdated", "ignored"]

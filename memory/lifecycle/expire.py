@@ -1,4 +1,4 @@
-"""Letting go of what has gone unused. Old episodes fold into their month's digest first."""
+"""How long things are kept, and letting go of the unused. Old episodes fold into their month's digest first."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,12 +6,13 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 from itertools import takewhile
 
-from gieok.memory.engine import Owner
 from gieok.memory.lifecycle.jobs import retried_on_failure
-from gieok.memory.lifecycle.lifetimes import lifetime
+from gieok.memory.owner import Owner
 from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source, new_id
+from gieok.memory.settings import Settings
 from gieok.memory.store import checkpoints, episodes, erasure_log, expiry, memories, sessions, work
 from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.visibility import ANY_MODEL
 
 _EPISODES_PER_CALL = 30
 _FALLBACK_LENGTH = 200
@@ -55,6 +56,36 @@ def digest(owner: Owner, session: str) -> int:
     return folded
 
 
+def lifetime(kind: Kind, settings: Settings) -> timedelta | None:
+    days = {
+        "episode": settings.episode_days,
+        "fact": settings.fact_days,
+        "experience": settings.experience_days,
+        "digest": settings.digest_days,
+        "rule": settings.rule_days,
+    }.get(kind)
+    return timedelta(days) if days and settings.expiry else None
+
+
+def expires_at(item: Kept | Episode, used_at: datetime | None, settings: Settings) -> datetime | None:
+    span = lifetime(item.kind if isinstance(item, Kept) and not item.passing else "episode", settings)
+    if span is None or item.pinned or item.imported:
+        return None
+    return max(item.stored_at, used_at or item.stored_at) + span
+
+
+def check_at(memory: Kept, settings: Settings) -> datetime | None:
+    """When a fact that tends to change starts to need confirmation."""
+    if not memory.changeable or memory.passing or memory.status == "superseded":
+        return None
+    return memory.confirmed_at + timedelta(settings.stale_days)
+
+
+def is_stale(memory: Kept, now: datetime, settings: Settings) -> bool:
+    due = check_at(memory, settings)
+    return due is not None and due <= now
+
+
 def _expired_memories(tx: Transaction, owner: Owner, at: datetime) -> list[Kept]:
     kinds: tuple[Kind, ...] = (*LEARNED_KINDS, "digest")
     spans = {kind: span for kind in kinds if (span := lifetime(kind, owner.settings))}
@@ -76,7 +107,7 @@ def _next_batch(owner: Owner, session: str, since: datetime) -> list[Episode]:
 
 def _fold(owner: Owner, batch: Sequence[Episode], now: datetime, since: datetime) -> int:
     session, month = batch[0].session, f"{_day(owner, batch[0]):%Y-%m}"
-    entry = _entry(owner, [episode for episode in batch if not (episode.retired or episode.local_only)])
+    entry = _entry(owner, [episode for episode in batch if ANY_MODEL.sees(episode) and not episode.retired])
     with owner.write() as tx:
         # Another sweep, a pin or a recall may have come in while the mind wrote.
         if expiry.unused_episodes(tx, session, since, len(batch)) != batch:
@@ -114,7 +145,7 @@ def _entry(owner: Owner, turns: Sequence[Episode]) -> Source | None:
     if not turns:
         return None
     first = turns[0]
-    summary = owner.engine.scrub(owner.mind.summarise("", turns)).text.strip() or first.text[:_FALLBACK_LENGTH]
+    summary = owner.engine.without_secrets(owner.mind.summarise("", turns)).strip() or first.text[:_FALLBACK_LENGTH]
     quote = f"{_day(owner, first)}\n{summary}"
     return Source(memory="", quote=quote, said_at=first.said_at, session=first.session)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from gieok.memory.engine import Owner
 from gieok.memory.errors import ModelError
+from gieok.memory.owner import Owner
 from gieok.memory.store import work
 
 # How long a job is left to whoever took it up.

@@ -1,16 +1,34 @@
-"""Mining one message: extract, then reconcile. It stays due until both have succeeded."""
+"""Mining one message: what the mind proposes is held to the engine's own rules, and then kept.
+
+The message stays due until both have succeeded.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gieok.memory.engine import Owner
-from gieok.memory.lifecycle.extract import extract
+from gieok.memory.language.cues import (
+    asks_to_remember,
+    is_question,
+    is_sensitive,
+    points_back,
+    role_play_start,
+    sets_task,
+)
+from gieok.memory.language.pasted import own_words
+from gieok.memory.language.periods import resolve_dates
+from gieok.memory.language.sentences import sentences
 from gieok.memory.lifecycle.jobs import idle_time, retried_on_failure
-from gieok.memory.lifecycle.reconcile import Change, Statement, reconcile
-from gieok.memory.minds.protocol import Proposal
+from gieok.memory.lifecycle.reconcile import Change, Statement, judging, secretless, write_judged
+from gieok.memory.owner import Owner
+from gieok.memory.proposals import Proposal
 from gieok.memory.records import Episode, Source
 from gieok.memory.store import episodes, memories, sessions, work
 from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.visibility import ANY_MODEL
+
+_EARLIER_TURNS = 2
+_LONGEST_ROLE_PLAY = 24  # turns
+_LONGEST_NOTE = 500  # characters
 
 
 def learn(owner: Owner, episode_id: str) -> list[Change]:
@@ -39,22 +57,26 @@ def keep(owner: Owner, episode_id: str, proposals: Sequence[Proposal]) -> list[C
     # A message is read a second time for its retractions alone.
     wanted = [found for found in proposals if not (found.passing and ended) and (found.retraction or not mined)]
     statements = [Statement(found, _source(said, found)) for found in wanted if (said := quoted[found.episode])]
-
-    def begin(tx: Transaction) -> bool:
-        if not work.finish(tx, "extract", [episode.id]):
-            return False
-        _mark(tx, episode, proposals)
-        if statements:
-            work.schedule(tx, "consolidate", [episode.session], now + idle_time(owner))
-            work.schedule(tx, "extract", episodes.retractions_since(tx, episode), now)
-        return True
-
     if not statements:
         with owner.write(durable=False) as tx:
-            begin(tx)
+            _finish(tx, episode, proposals)
         return []
-    with retried_on_failure(owner, "extract", episode_id):
-        return reconcile(owner, statements, owner.mind.judge, begin)
+    with retried_on_failure(owner, "extract", episode_id), judging(owner, statements, owner.mind.judge) as (tx, judged):
+        if not _finish(tx, episode, proposals):
+            return []
+        work.schedule(tx, "consolidate", [episode.session], now + idle_time(owner))
+        work.schedule(tx, "extract", episodes.retractions_since(tx, episode), now)
+        return write_judged(tx, judged)
+
+
+def extract(owner: Owner, episode: Episode) -> list[Proposal]:
+    with owner.read() as tx:
+        before = episodes.before(tx, episode, _LONGEST_ROLE_PLAY)
+    meant = next((turn for turn in reversed(before) if turn.role == "user"), None)
+    if meant and ANY_MODEL.sees(meant) and points_back(episode.text):
+        found = _checked(owner, meant, _context(before[: before.index(meant)]), pin_all=True)
+        return [replace(proposal, episode=meant.id) for proposal in found]
+    return _checked(owner, episode, _context(before), pin_all=False)
 
 
 def _if_due(tx: Transaction, episode_id: str) -> Episode | None:
@@ -67,7 +89,10 @@ def _source(episode: Episode, proposal: Proposal) -> Source:
     return replace(Source.whole(episode), quote=episode.text[start:end], start=start, end=end)
 
 
-def _mark(tx: Transaction, episode: Episode, proposals: Sequence[Proposal]) -> None:
+def _finish(tx: Transaction, episode: Episode, proposals: Sequence[Proposal]) -> bool:
+    """Mark the message as mined, unless another worker was quicker."""
+    if not work.finish(tx, "extract", [episode.id]):
+        return False
     marks: dict[episodes.Flag, bool] = {
         "mined": True,
         "passing": any(found.passing for found in proposals),
@@ -78,3 +103,55 @@ def _mark(tx: Transaction, episode: Episode, proposals: Sequence[Proposal]) -> N
         episodes.flag(tx, [episode.id], name)
     if pinned_later := {found.episode for found in proposals if found.episode}:
         episodes.flag(tx, pinned_later, "passing", False)
+    return True
+
+
+def _context(before: Sequence[Episode]) -> list[Episode]:
+    """The last turns, after the one that set up a role play if that is still going on."""
+    turns = list(filter(ANY_MODEL.sees, before))
+    said = [turn for turn in turns if turn.role == "user"]
+    start = role_play_start([turn.text for turn in said])
+    last = before[-_EARLIER_TURNS:]
+    return [turn for turn in turns if turn in last or (start is not None and turn is said[start])]
+
+
+def _checked(owner: Owner, episode: Episode, earlier: Sequence[Episode], *, pin_all: bool) -> list[Proposal]:
+    own = own_words(episode.text)
+    proposals = [found for found in owner.mind.propose(episode, earlier) if _is_admissible(found, episode.text, own)]
+    if pin_all:
+        proposals = [found for found in proposals if not found.retraction] if proposals else _as_said(episode.text, own)
+    asked = proposals if pin_all else _asked_to_remember(episode.text, own, proposals)
+    said_at = owner.local(episode.said_at)
+    kept: dict[str, Proposal] = {}
+    for proposal in proposals:
+        pinned = proposal.pinned or proposal in asked
+        dated = proposal.text if proposal.kind == "rule" else resolve_dates(proposal.text, said_at)
+        checked = replace(proposal, text=dated, pinned=pinned, passing=proposal.passing and not pinned)
+        kept.setdefault(dated.casefold(), secretless(owner, checked))
+    return list(kept.values())
+
+
+def _as_said(text: str, own: list[tuple[int, int]]) -> list[Proposal]:
+    """A short note in which the mind saw nothing, but which the user wants kept."""
+    is_note = own == [(0, len(text))] and len(text) <= _LONGEST_NOTE and len(text.split()) > 1
+    if not is_note or is_question(text) or sets_task(text) or asks_to_remember(text):
+        return []
+    return [Proposal(kind="fact", text=text, start=0, end=len(text))]
+
+
+def _is_admissible(proposal: Proposal, text: str, own: list[tuple[int, int]]) -> bool:
+    if not any(start <= proposal.start < proposal.end <= end for start, end in own):
+        return False
+    return proposal.origin == "stated" or not is_sensitive(f"{proposal.text}\n{text[proposal.start : proposal.end]}")
+
+
+def _asked_to_remember(text: str, own: list[tuple[int, int]], proposals: list[Proposal]) -> list[Proposal]:
+    """What each sentence that asks holds itself, or else those on either side do: "I'm vegan. Remember that." """
+    spans = [(offset + start, offset + end) for offset, stop in own for start, end in sentences(text[offset:stop])]
+
+    def within(first: int, last: int) -> list[Proposal]:
+        start, end = spans[max(first, 0)][0], spans[min(last, len(spans) - 1)][1]
+        return [found for found in proposals if start < found.end and found.start < end]
+
+    asking = [index for index, (start, end) in enumerate(spans) if asks_to_remember(text[start:end])]
+    return [found for index in asking for found in within(index, index) or within(index - 1, index + 1)]

@@ -1,22 +1,24 @@
 """Fitting proposals in with what is already kept."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from gieok.memory.engine import Owner
 from gieok.memory.language.terms import terms
-from gieok.memory.lifecycle.comparing import for_the_judge, is_verbatim, stored_beside
 from gieok.memory.lifecycle.decisions import Action, Decision, decide
-from gieok.memory.minds.protocol import Comparison, Proposal, Relation, Verdict
-from gieok.memory.records import Kept, Source, new_id
+from gieok.memory.owner import Owner
+from gieok.memory.proposals import Comparison, Neighbour, Proposal, Relation, Verdict
+from gieok.memory.records import LEARNED_KINDS, Kept, Source, new_id
 from gieok.memory.search.indexing import Prepared, index_memories, prepare
-from gieok.memory.store import memories
+from gieok.memory.store import memories, passages
 from gieok.memory.store.transaction import Transaction
 
 _ATTEMPTS = 3
 
 Judge = Callable[[Sequence[Comparison]], list[Verdict]]
+
+_NEIGHBOURS = 20
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,25 @@ class Change:
     replaced: tuple[Kept, ...] = ()
 
 
-def reconcile(
-    owner: Owner, statements: Sequence[Statement], judge: Judge, begin: Callable[[Transaction], bool] = lambda _: True
-) -> list[Change]:
-    """`begin` runs first in the transaction that writes, and calls it off by returning False."""
+@dataclass(frozen=True)
+class Judged:
+    """A statement that is ready to be written."""
+
+    statement: Statement
+    draft: Kept  # the memory that it would become
+    prepared: Prepared
+    neighbours: Sequence[Kept]
+    relations: dict[str, Relation]  # the mind's verdicts, by memory
+
+
+def reconcile(owner: Owner, statements: Sequence[Statement], judge: Judge) -> list[Change]:
+    with judging(owner, statements, judge) as (tx, judged):
+        return write_judged(tx, judged)
+
+
+@contextmanager
+def judging(owner: Owner, statements: Sequence[Statement], judge: Judge) -> Iterator[tuple[Transaction, list[Judged]]]:
+    """Ask the mind, then open the transaction in which its verdicts still stand."""
     now = owner.now()
     prepared = prepare(owner, [statement.proposal.text for statement in statements])
     drafts = [_draft(statement, now) for statement in statements]
@@ -49,30 +66,82 @@ def reconcile(
             for statement, ready in zip(statements, prepared, strict=True)
         ]
 
-    attempts = _ATTEMPTS
-    while True:
+    for attempts_left in reversed(range(_ATTEMPTS)):
         with owner.read() as tx:
-            judged = compare(tx)
-        verdicts = judge(for_the_judge(judged, drafts, prepared))
-        attempts -= 1
+            shown = compare(tx)
+        relations: list[dict[str, Relation]] = [{} for _ in statements]
+        for verdict in judge(for_the_judge(shown, drafts, prepared)):
+            relations[verdict.comparison][verdict.memory] = verdict.relation
         with owner.write() as tx:
             # No lock is held while the mind judges, so another thread may have stored the same thing meanwhile.
             current = compare(tx)
-            if attempts and not _ids(current) <= _ids(judged):
-                continue
-            if not begin(tx):
-                return []
-            changes: list[Change] = []
-            for index, (statement, ready) in enumerate(zip(statements, prepared, strict=True)):
-                relations = {verdict.memory: verdict.relation for verdict in verdicts if verdict.comparison == index}
-                gone = {old.id for change in changes for old in change.replaced}
-                known = [near.kept for near in current[index].neighbours] + [change.memory for change in changes]
-                standing = [old for old in {old.id: old for old in known}.values() if old.id not in gone]
-                decision = decide(
-                    statement.proposal, statement.source.said_at, _relations(statement, standing, relations)
-                )
-                changes += _apply(tx, statement, drafts[index], ready, decision)
-            return changes
+            if not attempts_left or _ids(current) <= _ids(shown):
+                neighbours = [[near.kept for near in comparison.neighbours] for comparison in current]
+                yield tx, list(map(Judged, statements, drafts, prepared, neighbours, relations))
+                return
+
+
+def write_judged(tx: Transaction, judged: Sequence[Judged]) -> list[Change]:
+    changes: list[Change] = []
+    for each in judged:
+        statement = each.statement
+        gone = {old.id for change in changes for old in change.replaced}
+        known = {old.id: old for old in (*each.neighbours, *(change.memory for change in changes))}
+        standing = [old for old in known.values() if old.id not in gone]
+        decision = decide(statement.proposal, statement.source.said_at, _relations(statement, standing, each.relations))
+        changes += _apply(tx, statement, each.draft, each.prepared, decision)
+    return changes
+
+
+def secretless(owner: Owner, proposal: Proposal) -> Proposal:
+    """A model's words pass the same door as the user's."""
+
+    def clean(text: str) -> str:
+        return owner.engine.without_secrets(text)
+
+    return replace(
+        proposal,
+        text=clean(proposal.text),
+        subject=clean(proposal.subject),
+        attribute=proposal.attribute and clean(proposal.attribute)[:100],
+        scope=proposal.scope and clean(proposal.scope),
+        topics=tuple(map(clean, proposal.topics)),
+    )
+
+
+def stored_beside(tx: Transaction, proposal: Proposal, session: str | None, ready: Prepared) -> Comparison:
+    similarity = dict(passages.nearest_memories(tx, ready.vector, _NEIGHBOURS)) if ready.vector is not None else {}
+    found = memories.with_ids(tx, similarity)
+    if proposal.attribute:
+        found += memories.with_attribute(tx, proposal.attribute, LEARNED_KINDS, _NEIGHBOURS)
+    visible = [old for old in dict.fromkeys(found) if not old.passing or old.session == session]
+    neighbours = [Neighbour(old, similarity.get(old.id, 0.0)) for old in visible]
+    return Comparison(proposal, tuple(sorted(neighbours, key=lambda near: -near.similarity)))
+
+
+def for_the_judge(
+    stored: Sequence[Comparison], drafts: Sequence[Kept], prepared: Sequence[Prepared]
+) -> list[Comparison]:
+    """`drafts` holds each proposal as the memory that it would become."""
+    return [
+        _open_to_a_verdict(
+            comparison.proposal,
+            [
+                *comparison.neighbours,
+                *(
+                    Neighbour(drafts[before], _similarity(prepared[before], prepared[index]), same_message=True)
+                    for before in range(index)
+                    if not stored[before].proposal.retraction
+                ),
+            ],
+        )
+        for index, comparison in enumerate(stored)
+    ]
+
+
+def is_verbatim(proposal: Proposal, old: Kept) -> bool:
+    new, known = (text.casefold().rstrip(".!~ ") for text in (proposal.text, old.text))
+    return new == known and proposal.scope == old.scope
 
 
 def _relations(
@@ -170,3 +239,14 @@ def _says_more(proposal: Proposal, old: Kept) -> bool:
 
 def _ids(comparisons: Sequence[Comparison]) -> set[str]:
     return {near.kept.id for comparison in comparisons for near in comparison.neighbours}
+
+
+def _open_to_a_verdict(proposal: Proposal, neighbours: list[Neighbour]) -> Comparison:
+    """Leave out what no verdict could change: a repetition word for word, and lasting memories beside a passing one."""
+    open_to_it = [near for near in neighbours if near.kept.passing or not proposal.passing]
+    nearest_first = sorted(open_to_it, key=lambda near: -near.similarity)
+    return Comparison(proposal, tuple(near for near in nearest_first if not is_verbatim(proposal, near.kept)))
+
+
+def _similarity(first: Prepared, second: Prepared) -> float:
+    return 0.0 if first.vector is None or second.vector is None else float(first.vector @ second.vector)

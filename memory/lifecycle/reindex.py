@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from gieok.memory.engine import Owner
 from gieok.memory.errors import ErasedMeanwhileError
 from gieok.memory.lifecycle.jobs import retried_on_failure
+from gieok.memory.owner import Owner
 from gieok.memory.records import Document, Episode, Kept
 from gieok.memory.search.indexing import index_document, index_episodes, index_memories, prepare, prepare_document
 from gieok.memory.store import documents, episodes, memories, work
@@ -20,8 +20,7 @@ def reindex(owner: Owner, item: str) -> None:
         if isinstance(found, Document):
             chunks = prepare_document(owner, found)
         elif found:
-            local_only = isinstance(found, Episode) and found.local_only
-            prepared = prepare(owner, [found.text], embed=owner.engine.embeds_locally or not local_only)
+            prepared = prepare(owner, [found.text], embed=isinstance(found, Kept) or owner.engine.embedding.sees(found))
     with owner.write() as tx:
         current = _find(tx, item)
         # If its text has changed meanwhile, the job stays.

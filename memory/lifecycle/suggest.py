@@ -3,15 +3,14 @@
 import re
 from dataclasses import replace
 
-from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError
 from gieok.memory.language.cues import asks_to_remember, is_question
 from gieok.memory.language.pasted import own_words
 from gieok.memory.language.periods import resolve_dates
 from gieok.memory.language.sentences import sentences
 from gieok.memory.language.text import MAX_CHARACTERS
-from gieok.memory.lifecycle.extract import scrubbed
-from gieok.memory.lifecycle.reconcile import Statement, reconcile
+from gieok.memory.lifecycle.reconcile import Statement, reconcile, secretless
+from gieok.memory.owner import Owner
 from gieok.memory.records import Kept, Kind, Source, Turn, new_id
 from gieok.memory.search.indexing import index_memories, prepare
 from gieok.memory.store import episodes, memories
@@ -19,13 +18,13 @@ from gieok.memory.store import episodes, memories
 _LONGEST = 1000
 
 
-def suggest(owner: Owner, session: str | None, message: Turn, text: str, kind: Kind) -> Kept:
+def suggest(owner: Owner, message: Turn, text: str, kind: Kind) -> Kept:
     """What quotes `message` is kept in the user's own sentences. Anything else awaits their approval."""
-    words = owner.engine.scrub(text).text.strip() if len(text) <= _LONGEST else ""
+    words = owner.engine.without_secrets(text).strip() if len(text) <= _LONGEST else ""
     if not any(map(str.isalnum, words)):
         raise InputError(f"Give a text of 1 to {_LONGEST:,} characters.")
-    said = owner.engine.scrub(message.text[:MAX_CHARACTERS]).text
-    source = Source(memory="", quote=words, said_at=owner.now(), session=session)
+    said = owner.engine.without_secrets(message.text[:MAX_CHARACTERS])
+    source = Source(memory="", quote=words, said_at=owner.now(), session=owner.asker.session)
     span = quoted_sentences(said, words)
     if span is None:
         return _for_approval(owner, source, kind)
@@ -50,7 +49,7 @@ def quoted_sentences(message: str, quote: str) -> tuple[int, int] | None:
 
 
 def _as_stated(owner: Owner, source: Source, kind: Kind) -> Kept:
-    mind = owner.engine.builtin_mind
+    mind = owner.engine.builtin_mind()
     described = mind.describe(source.quote, kind)
     proposal = replace(
         described,
@@ -61,7 +60,7 @@ def _as_stated(owner: Owner, source: Source, kind: Kind) -> Kept:
         passing=False,
         retraction=False,
     )
-    return reconcile(owner, [Statement(scrubbed(owner, proposal), source, explicit=True)], mind.judge)[0].memory
+    return reconcile(owner, [Statement(secretless(owner, proposal), source, explicit=True)], mind.judge)[0].memory
 
 
 def _for_approval(owner: Owner, source: Source, kind: Kind) -> Kept:

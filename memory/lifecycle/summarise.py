@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from gieok.memory.engine import Owner
 from gieok.memory.lifecycle.jobs import retried_on_failure
-from gieok.memory.minds.protocol import Mind
+from gieok.memory.owner import Owner
+from gieok.memory.proposals import Mind
 from gieok.memory.records import Episode
 from gieok.memory.store import episodes, sessions, work
+from gieok.memory.store.visibility import ANY_MODEL
 
 _ROUND_TRIPS_PER_CALL, _MOST_CALLS = 5, 5
 
@@ -27,7 +28,7 @@ def summarise(owner: Owner, session: str) -> None:
         backlog = sessions.unsummarised_round_trips(tx, session) - owner.settings.window
     # After an erasure a whole session is due again, and a model call for every few turns of it could cost a fortune.
     if (excess := backlog - _MOST_CALLS * _ROUND_TRIPS_PER_CALL) > 0:
-        fold(owner, session, owner.engine.builtin_mind, excess)
+        fold(owner, session, owner.engine.builtin_mind(), excess)
     with retried_on_failure(owner, "summarise", session):
         while fold(owner, session, owner.mind, _ROUND_TRIPS_PER_CALL):
             pass
@@ -45,9 +46,8 @@ def fold(owner: Owner, session_id: str, mind: Mind, at_most: int | None = None) 
             if unchanged:
                 work.finish(tx, "summarise", [session_id])
             return not unchanged
-    # A summary goes to whichever model comes next, so nothing that is local-only may enter it.
-    shared = [episode for episode in oldest if not episode.local_only]
-    summary = owner.engine.scrub(mind.summarise(session.summary, shared)).text if shared else session.summary
+    shared = list(filter(ANY_MODEL.sees, oldest))
+    summary = owner.engine.without_secrets(mind.summarise(session.summary, shared)) if shared else session.summary
     if owner.engine.chat:
         # The detector remembers, which spares the next turn reading the summary for names.
         owner.engine.detector.find(summary)

@@ -1,23 +1,31 @@
-"""Doing whatever is due, for all users. Any number of sweeps may run at once."""
+"""Doing whatever is due for all users, on request or in a thread. Any number of sweeps may run at once."""
 
 import logging
+import threading
+import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from gieok.memory.engine import Engine, Owner
 from gieok.memory.errors import ErasedMeanwhileError, GieokError, ModelError
 from gieok.memory.lifecycle import expire
 from gieok.memory.lifecycle.consolidate import consolidate
 from gieok.memory.lifecycle.jobs import LEASE, note_failure
 from gieok.memory.lifecycle.learn import learn
-from gieok.memory.lifecycle.reindex import reindex
+from gieok.memory.lifecycle.reindex import reindex, reindex_some
 from gieok.memory.lifecycle.summarise import summarise
-from gieok.memory.search.maintenance import maintain
+from gieok.memory.owner import Engine, Owner
+from gieok.memory.search.vectors import maintain
 from gieok.memory.store import erasure_log, users, work
-from gieok.memory.store.scrub import scrub
+from gieok.memory.store.disk import scrub_disk
 
 _log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 30
+_SWEEP_SECONDS = 3600
+_GRACE_SECONDS = 2
+_YIELD_SECONDS = 0.05  # the turn that nudged still needs its user's lock, for the checkpoint
 
 
 @dataclass(frozen=True)
@@ -29,11 +37,63 @@ class Sweep:
     errors: Counter[str] = field(default_factory=Counter)  # by message; that work is still due
 
 
+class Sweeper:
+    """The thread that sweeps in a long-lived process."""
+
+    def __init__(self, engine: Callable[[], Engine]) -> None:
+        """The engine holds its sweeper, so it does not exist yet."""
+        self._engine = engine
+        self._nudged, self._stopping = threading.Event(), threading.Event()
+        self._starting = threading.Lock()
+        self._thread = threading.Thread(target=self._run, name="gieok-sweep", daemon=True)
+
+    def start(self) -> None:
+        with self._starting:
+            if self._engine().settings.background and self._thread.ident is None:
+                self._thread.start()
+
+    def nudge(self) -> None:
+        self._nudged.set()
+
+    def stop(self) -> None:
+        """A model call under way is not waited for: its job comes round again."""
+        self._stopping.set()
+        self._nudged.set()
+        if self._thread.is_alive():
+            self._thread.join(_GRACE_SECONDS)
+        if self._thread.ident is not None:
+            self._embed_last_replies()
+
+    def _embed_last_replies(self) -> None:
+        """A script may end right after its turn. What fails here stays due; at exit, no new thread can start."""
+        with suppress(GieokError, RuntimeError):
+            for owner in owners_with_work(self._engine()):
+                reindex_some(owner)
+
+    def _run(self) -> None:
+        # The first full sweep waits, so that the user has seen what is about to expire.
+        sweep_at = time.monotonic() + 10 * _POLL_SECONDS
+        while not self._stopping.is_set():
+            self._nudged.wait(_POLL_SECONDS)
+            self._stopping.wait(_YIELD_SECONDS)
+            self._nudged.clear()
+            try:
+                if time.monotonic() >= sweep_at:
+                    sweep_at = time.monotonic() + _SWEEP_SECONDS
+                    sweep(self._engine(), stopping=self._stopping.is_set)
+                elif not self._stopping.is_set():
+                    do_due_work(self._engine(), self._stopping.is_set)
+            # If this thread died, nothing would tell the user that their memory had stopped learning.
+            except Exception as error:  # noqa: BLE001
+                if not self._stopping.is_set():
+                    _log.warning("Background work failed: %s", error if isinstance(error, GieokError) else type(error))
+
+
 def sweep(engine: Engine, *, dry_run: bool = False, stopping: Callable[[], bool] = lambda: False) -> Sweep:
     report = Sweep()
     with engine.database.read() as tx:
         everyone = users.everyone(tx)
-    for owner in (Owner(engine, user_id) for user_id in everyone if not stopping()):
+    for owner in (engine.owner(user_id) for user_id in everyone if not stopping()):
         if dry_run:
             report.done.update(job.task for job in _due(owner))
             with owner.read() as tx:
@@ -45,7 +105,7 @@ def sweep(engine: Engine, *, dry_run: bool = False, stopping: Callable[[], bool]
             report.expired.update(expire.drop_expired(owner))
             _work_off(owner, report, stopping)
             maintain(owner)
-    if engine.database.home and not dry_run and (scrubbed := scrub(engine.database, stopping)):
+    if engine.database.home and not dry_run and (scrubbed := scrub_disk(engine.database, stopping)):
         report.done["scrub"] = scrubbed
     return report
 
@@ -58,7 +118,7 @@ def do_due_work(engine: Engine, stopping: Callable[[], bool]) -> None:
 
 def owners_with_work(engine: Engine) -> list[Owner]:
     with engine.database.read() as tx:
-        return [Owner(engine, user_id) for user_id in work.users_with_work(tx, engine.clock())]
+        return [engine.owner(user_id) for user_id in work.users_with_work(tx, engine.clock())]
 
 
 def _due(owner: Owner) -> list[work.Job]:

@@ -1,1 +1,1 @@
-"""Recognisers, masking, the model gateway and erasure."""
+"""Recognisers, masking and the model gateway."""

@@ -1,21 +1,23 @@
-"""Finding secrets and identifiers in a text."""
+"""Finding secrets and identifiers in a text, and removing the secrets."""
 
 import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from gieok.memory.language.text_cache import TextCache
 from gieok.memory.privacy.folding import fold
-from gieok.memory.privacy.rewriting import Rewritten
+from gieok.memory.privacy.rewriting import Rewritten, rewrite
 from gieok.memory.privacy.sieve import suspect_regions
 from gieok.memory.privacy.spans import MARKERS, Span, disjoint, overlay
-from gieok.memory.recent import Recent
 
 if TYPE_CHECKING:
     from presidio_analyzer import EntityRecognizer
 
     from gieok.memory.privacy.analyser import Analyser
+
 
 _REMEMBERED = 8192
 
@@ -34,8 +36,8 @@ class Detector:
         self._analyser: Analyser | None = None
         self._loading = threading.Lock()
         # Nothing is kept of a text with a secret, since a short one could be guessed from the digest.
-        self._secretless: Recent[bool] = Recent(_REMEMBERED)
-        self._in_passages: Recent[tuple[Span, ...]] = Recent(_REMEMBERED)
+        self._secretless: TextCache[bool] = TextCache(_REMEMBERED)
+        self._in_passages: TextCache[tuple[Span, ...]] = TextCache(_REMEMBERED)
         self._ahead = ThreadPoolExecutor(1, thread_name_prefix="gieok-detector")
         self._anticipated: dict[str, Future[list[Span]]] = {}
 
@@ -96,6 +98,22 @@ class Detector:
 
                 self._analyser = Analyser(self._extra)
             return self._analyser
+
+
+@dataclass(frozen=True)
+class Secretless:
+    text: str
+    dropped: tuple[str, ...]  # the type of each secret removed
+
+
+def remove_secrets(text: str, detector: Detector) -> Secretless:
+    """Replace each secret with its marker. Doing so again changes nothing."""
+    dropped: list[str] = []
+    # Taking one secret out can lay bare another that was joined to it.
+    while spans := detector.secrets(text):
+        text = rewrite(text, ((span.start, span.end, MARKERS[span.type]) for span in spans)).text
+        dropped += (span.type for span in spans)
+    return Secretless(text, tuple(dropped))
 
 
 def _readable(text: str) -> Rewritten:

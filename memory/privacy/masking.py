@@ -3,16 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from gieok.memory.privacy.detector import Detector
 from gieok.memory.privacy.lists import narrowed, with_lists
 from gieok.memory.privacy.placeholders import LITERAL, Substituted, placeholder, substitute, values_of
 from gieok.memory.privacy.spans import Span
 from gieok.memory.store import placeholders
+from gieok.memory.store.database import UserStore
 from gieok.memory.store.placeholders import Value
-
-if TYPE_CHECKING:
-    from gieok.memory.engine import Owner
 
 
 @dataclass(frozen=True)
@@ -39,52 +37,56 @@ class Masking:
         return {name: value for name, value in self.values.items() if name in sent}
 
 
+@dataclass(frozen=True)
+class Masker:
+    store: UserStore
+    detector: Detector
+
+    def mask(
+        self,
+        texts: Iterable[str],
+        *,
+        keep: bool = True,
+        stored: bool = True,
+        people: Mapping[str, tuple[int, int]] | None = None,
+    ) -> Masking:
+        """With `keep`, new placeholders are stored for later turns. Without `stored`, only the recognisers have a say.
+
+        `people` says where a text is known to name a person.
+        """
+        found = {text: self.detector.find(text) for text in dict.fromkeys(texts)}
+        found |= {text: [Span("PERSON", *span)] for text, span in (people or {}).items()}
+        numbers: dict[Value, int] = {}
+        words: dict[str, bool] = {}
+        if stored:
+            with self.store.read() as tx:
+                numbers, words = placeholders.numbers(tx), placeholders.words(tx)
+        # A name that only one of the texts gives away must be hidden in the others too.
+        seen = [*numbers, *(value for text, spans in found.items() for value in values_of(text, spans))]
+        known = narrowed({value: kind for kind, value in seen if kind not in ("WORD", LITERAL)}, list(found))
+        hidden = [word for word, is_hidden in words.items() if is_hidden]
+        allowed = words.keys() - hidden
+        spans = {text: with_lists(text, found[text], known=known, hidden=hidden, allowed=allowed) for text in found}
+
+        needed = list(dict.fromkeys(value for text in spans for value in values_of(text, spans[text])))
+        new = _number(needed, numbers)
+        if new and keep and not self.store.asker.incognito:
+            with self.store.write() as tx:
+                numbers = placeholders.numbers(tx)
+                new = _number(needed, numbers)
+                placeholders.add(tx, new)
+        numbers |= new
+        names = {value: placeholder(value[0], numbers[value]) for value in needed}
+        substituted = {text: substitute(text, spans[text], names) for text in spans}
+        return Masking(substituted, spans, {name: value for (_, value), name in names.items()})
+
+    def preview(self, text: str) -> Masked:
+        masking = self.mask([text], keep=False)
+        return Masked(masking(text), tuple(masking.spans[text]))
+
+
 def count_types(key: Iterable[str]) -> dict[str, int]:
     return dict(Counter(name.strip("[]").rpartition("_")[0] for name in key))
-
-
-def mask(
-    owner: "Owner",
-    texts: Iterable[str],
-    *,
-    keep: bool = True,
-    stored: bool = True,
-    people: Mapping[str, tuple[int, int]] | None = None,
-) -> Masking:
-    """With `keep`, new placeholders are stored for later turns. Without `stored`, only the recognisers have a say.
-
-    `people` says where a text is known to name a person.
-    """
-    found = {text: owner.engine.detector.find(text) for text in dict.fromkeys(texts)}
-    found |= {text: [Span("PERSON", *span)] for text, span in (people or {}).items()}
-    numbers: dict[Value, int] = {}
-    words: dict[str, bool] = {}
-    if stored:
-        with owner.read() as tx:
-            numbers, words = placeholders.numbers(tx), placeholders.words(tx)
-    # A name that only one of the texts gives away must be hidden in the others too.
-    seen = [*numbers, *(value for text, spans in found.items() for value in values_of(text, spans))]
-    known = narrowed({value: kind for kind, value in seen if kind not in ("WORD", LITERAL)}, list(found))
-    hidden = [word for word, is_hidden in words.items() if is_hidden]
-    allowed = words.keys() - hidden
-    spans = {text: with_lists(text, found[text], known=known, hidden=hidden, allowed=allowed) for text in found}
-
-    needed = list(dict.fromkeys(value for text in spans for value in values_of(text, spans[text])))
-    new = _number(needed, numbers)
-    if new and keep and not owner.incognito:
-        with owner.write() as tx:
-            numbers = placeholders.numbers(tx)
-            new = _number(needed, numbers)
-            placeholders.add(tx, new)
-    numbers |= new
-    names = {value: placeholder(value[0], numbers[value]) for value in needed}
-    substituted = {text: substitute(text, spans[text], names) for text in spans}
-    return Masking(substituted, spans, {name: value for (_, value), name in names.items()})
-
-
-def preview(owner: "Owner", text: str) -> Masked:
-    masking = mask(owner, [text], keep=False)
-    return Masked(masking(text), tuple(masking.spans[text]))
 
 
 def _number(needed: Iterable[Value], taken: Mapping[Value, int]) -> dict[Value, int]:

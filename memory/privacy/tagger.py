@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gieok.memory.cache import cache_folder, converted
+from gieok.memory.downloads import cache_folder, converted
 from gieok.memory.errors import SetupError
-from gieok.memory.language.tokens import load_tokens
+from gieok.memory.language.tokeniser import load_tokens
 
 MODEL = "dslim/distilbert-NER"
 

@@ -1,1 +1,1 @@
-"""Recall: candidates, ranking and the context block."""
+"""Indexing and recall."""

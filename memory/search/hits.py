@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gieok.memory.language.terms import terms
+from gieok.memory.search.ranking import weights
 from gieok.memory.search.results import Hit, Why
-from gieok.memory.search.weights import weights
 from gieok.memory.store.details import Found, Learned, Link
 
 _JUST_BELOW = 0.001

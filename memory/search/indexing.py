@@ -8,15 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from gieok.memory.engine import Owner
 from gieok.memory.errors import StoreError
 from gieok.memory.language.chunks import chunks
 from gieok.memory.language.encoder import Vector, unit
 from gieok.memory.language.terms import terms
+from gieok.memory.owner import Owner
 from gieok.memory.records import Document, Episode, Kept
-from gieok.memory.search.maintenance import make_room
-from gieok.memory.search.reembed import generation_for_writing
-from gieok.memory.search.wording import form_of, speaker_marks, traits_of
+from gieok.memory.search.traits import form_of, speaker_marks, traits_of
+from gieok.memory.search.vectors import generation_for_writing, make_room
 from gieok.memory.store import passages
 from gieok.memory.store.passages import Form, Passage, Trait, Voice
 from gieok.memory.store.transaction import Transaction
@@ -104,7 +103,7 @@ def index_memories(tx: Transaction, kept: Sequence[Kept], prepared: Sequence[Pre
 
 def prepare_document(owner: Owner, document: Document, progress: Progress | None = None) -> PreparedDocument:
     """Embeds only the chunks that the stored document of the same id lacks."""
-    embed = not document.local_only or owner.engine.embeds_locally
+    embed = owner.engine.embedding.sees(document)
     spans: dict[int, tuple[int, int]] = {}
     for start, end in chunks(document.text):
         stretch = passages.stretch_alone(document.id, document.path, str(embed), document.text[start:end])

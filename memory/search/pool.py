@@ -1,19 +1,20 @@
 """The passages that a question is ranked over: all of a small user's, and the promising stretches of a large one's."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gieok.memory.language.encoder import Vector
 from gieok.memory.language.terms import terms
-from gieok.memory.search.background import Background, Space
-from gieok.memory.search.bm25 import Floats, inverse_frequency
+from gieok.memory.search.baseline import Baseline, Space
+from gieok.memory.search.bm25 import Floats, inverse_frequency, saturation
 from gieok.memory.search.question import Question
-from gieok.memory.search.stretches import best_matching, promising
-from gieok.memory.search.wording import speaker_of
+from gieok.memory.search.traits import speaker_of
 from gieok.memory.store import candidates
-from gieok.memory.store.candidates import Statistics, Table
+from gieok.memory.store.candidates import Scope, Statistics, Table
 from gieok.memory.store.transaction import Transaction
 
 WHOLE_UP_TO = 6000
@@ -22,6 +23,12 @@ _CHOSEN_PASSAGES = 4000
 _MOST_TERMS = 40
 _CONTEXT_SHARE = 0.5
 _VERB_SHARE = 0.5
+
+_POSTINGS = 30_000
+_NEAREST = 150
+_MOST_STRETCHES = 1000
+_FEW = 1000  # passages, which a filter may let through whole
+_BY_WORDS_PER_NEAREST = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,24 +53,24 @@ class Pool:
     named: NDArray[np.bool_]  # the question names its speaker
     similarity: Floats  # the cosine, NaN without a vector
     closeness: Floats  # the same, less what unrelated vectors share
-    background_closeness: float  # what the closest of the unrelated sentences reach
+    baseline_closeness: float  # what the closest of the unrelated sentences reach
     guessing: float  # how much of the question's vector is noise, from 0 to 1
     mean_length: float
     size: int  # how many passages the user has
 
 
-def gather(tx: Transaction, question: Question, vector: Vector, background: Background, *, exact: bool) -> Pool | None:
+def gather(tx: Transaction, question: Question, vector: Vector, baseline: Baseline, *, exact: bool) -> Pool | None:
     shares = _shares(question)
     statistics = candidates.statistics(tx, [*shares, *question.speakers])
     if statistics is None:
         return None
-    sought, space = _sought(question, shares, statistics), _space(statistics, background)
+    sought, space = _sought(question, shares, statistics), _space(statistics, baseline)
     passages, postings = _read(tx, question, sought, statistics, (vector, space), exact=exact)
     if not len(passages):
         return None
     passages = passages[np.lexsort((passages["start"], passages["position"], passages["stretch"]))]
     counts = _counts(passages, postings, len(sought.terms) + len(sought.speakers))
-    by_chance = space.cosines(vector, *(background.vectors @ each for each in (vector, space.centre, space.noise)))
+    by_chance = space.cosines(vector, *(baseline.vectors @ each for each in (vector, space.centre, space.noise)))
     return Pool(
         sought=sought,
         passages=passages,
@@ -71,11 +78,43 @@ def gather(tx: Transaction, question: Question, vector: Vector, background: Back
         named=counts[:, len(sought.terms) :].sum(axis=1) > 0,
         similarity=passages["to_query"].astype(float),
         closeness=space.cosines(vector, passages["to_query"], passages["to_centre"], passages["to_noise"]),
-        background_closeness=float(np.sort(by_chance)[-3:].mean()),
+        baseline_closeness=float(np.sort(by_chance)[-3:].mean()),
         guessing=space.share_of_noise(vector),
         mean_length=statistics.mean_length,
         size=statistics.passages,
     )
+
+
+def best_matching(
+    tx: Transaction, terms: Sequence[str], weights: Floats, frequencies: Sequence[int], mean_length: float
+) -> list[int]:
+    """Stretches, by their best passage's BM25 and all the terms that they hold. Rare terms are read first."""
+    limits, left = [0] * len(terms), _POSTINGS
+    for place in np.argsort(frequencies, kind="stable"):
+        limits[place] = min(frequencies[place], left)
+        left -= limits[place]
+    postings = candidates.postings(tx, terms, limits)
+    gains = weights[postings["term"]] * saturation(postings["count"], postings["length"] / mean_length)
+    stretches, stretch = np.unique(postings["stretch"], return_inverse=True)
+    passage = np.unique(postings["passage"], return_inverse=True)[1]
+    best, counts = np.zeros(len(stretches)), np.zeros((len(stretches), len(terms)))
+    np.maximum.at(best, stretch, np.bincount(passage, gains)[passage])
+    np.add.at(counts, (stretch, postings["term"]), postings["count"].astype(float))
+    scores = best + (saturation(counts, 1) * weights).sum(axis=1)
+    ordered: list[int] = stretches[np.argsort(-scores, kind="stable")].tolist()
+    return ordered
+
+
+def promising(tx: Transaction, question: Question, direction: Vector, matching: list[int]) -> list[int]:
+    """Best first. A period that was read from the text is searched besides all the rest."""
+    scopes = [question.scope]
+    if question.period and question.scope.since is None:
+        since, before = question.period.bounds(question.now.tzinfo)
+        during = replace(question.scope, since=since, before=before)
+        scopes = [during] if question.browses else [during, question.scope]
+    if question.browses:
+        return list(dict.fromkeys(candidates.latest_stretches(tx, scopes[0], candidates.EXACT_UP_TO)))[:_MOST_STRETCHES]
+    return _in_turn([_within(tx, scope, direction, matching) for scope in scopes])[:_MOST_STRETCHES]
 
 
 def _shares(question: Question) -> dict[str, float]:
@@ -106,10 +145,10 @@ def _sought(question: Question, shares: dict[str, float], statistics: Statistics
     )
 
 
-def _space(statistics: Statistics, background: Background) -> Space:
-    """Its centre is the user's mean vector, steadied by the background while there are few of the user's own."""
-    total = background.vectors.sum(axis=0) + (0 if statistics.vector_sum is None else statistics.vector_sum)
-    return Space(total / (len(background.vectors) + statistics.vectors), background.noise)
+def _space(statistics: Statistics, baseline: Baseline) -> Space:
+    """Its centre is the user's mean vector, steadied by the baseline while there are few of the user's own."""
+    total = baseline.vectors.sum(axis=0) + (0 if statistics.vector_sum is None else statistics.vector_sum)
+    return Space(total / (len(baseline.vectors) + statistics.vectors), baseline.noise)
 
 
 def _read(
@@ -142,3 +181,20 @@ def _counts(passages: Table, postings: Table, columns: int) -> Floats:
     counts = np.zeros((len(passages), columns))
     counts[order[places[seen]], postings["term"][seen]] = postings["count"][seen]
     return counts
+
+
+def _within(tx: Transaction, scope: Scope, direction: Vector, matching: list[int]) -> list[int]:
+    exact = False
+    if scope.filters != "true":
+        allowed = candidates.latest_stretches(tx, scope, candidates.EXACT_UP_TO)
+        if len(allowed) < _FEW:
+            return list(dict.fromkeys(allowed))
+        if exact := len(allowed) < candidates.EXACT_UP_TO:
+            matching = list(filter(set(allowed).__contains__, matching))
+    rows = candidates.nearest(tx, scope.condition, scope.parameters, direction, _NEAREST, exact=exact)
+    by_words = [matching[start:_MOST_STRETCHES:_BY_WORDS_PER_NEAREST] for start in range(_BY_WORDS_PER_NEAREST)]
+    return _in_turn([list(dict.fromkeys(row["stretch"] for row in rows)), *by_words])
+
+
+def _in_turn(lists: list[list[int]]) -> list[int]:
+    return [stretch for stretch in dict.fromkeys(chain.from_iterable(zip_longest(*lists))) if stretch is not None]

@@ -7,9 +7,9 @@ from gieok.memory.language.cues import asks_about_past
 from gieok.memory.language.periods import Period, read_period, without_period
 from gieok.memory.language.terms import Word, terms, words
 from gieok.memory.search.results import Query
-from gieok.memory.search.wording import WORDING, is_among, possible_speakers, traits_wanted
+from gieok.memory.search.traits import WORDING, is_among, possible_speakers, traits_wanted
+from gieok.memory.store.candidates import Scope
 from gieok.memory.store.passages import Trait
-from gieok.memory.store.scope import Scope
 
 _ENDS = 600  # characters at each end of a long message, where its question stands
 _FOLLOW_UP_WORDS = 2
@@ -80,8 +80,6 @@ def _scope(query: Query, now: datetime, *, superseded: bool) -> Scope:
         topic=query.topic or None,
         topic_terms=tuple(topic_terms or terms(query.topic or "")),
         session=query.session,
-        asked_in=query.asked_in,
         asked_after=query.asked_after,
-        local_only=query.local_only,
         superseded=superseded,
     )

@@ -1,29 +1,75 @@
-"""Recall: read the question, gather a pool, rank it, and show what is relevant."""
+"""Recall: read the question, gather a pool, rank it, show what is relevant, and record the use."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
+from typing import get_args
 
 import numpy as np
 
-from gieok.memory.engine import Owner
+from gieok.memory.errors import InputError, NotFoundError
 from gieok.memory.language.encoder import Vector, unit
-from gieok.memory.search.background import background
-from gieok.memory.search.browsing import browse
+from gieok.memory.language.text import storable, within_limit
+from gieok.memory.owner import Owner
+from gieok.memory.records import Document, Episode, Kept, Kind
+from gieok.memory.search.baseline import baseline
 from gieok.memory.search.hits import Candidate, Merger
 from gieok.memory.search.pool import Pool, gather
 from gieok.memory.search.question import Question, read_question
-from gieok.memory.search.ranking import Ranking, rank
-from gieok.memory.search.reembed import refuse_mismatch
+from gieok.memory.search.ranking import Ranking, browse, rank
 from gieok.memory.search.results import Hit, Query, Recall, Why
 from gieok.memory.search.signals import Rows
 from gieok.memory.search.silence import relevant
-from gieok.memory.store import candidates, details, embedder
+from gieok.memory.search.vectors import refuse_mismatch
+from gieok.memory.search.whole import with_whole
+from gieok.memory.store import candidates, details, documents, embedder, episodes, memories, recalls
 from gieok.memory.store.transaction import Transaction
 
+MAX_HITS = 1000
+
 _SPARE = 10  # passages read beyond k, since some merge and some are shifted by what is read
+
+
+def find(owner: Owner, query: Query) -> Recall:
+    if not 1 <= query.k <= MAX_HITS:
+        raise InputError(f"Give a k between 1 and {MAX_HITS:,}.")
+    if not set(query.kinds) <= set(get_args(Kind)):
+        raise InputError(f"Give kinds from among {', '.join(get_args(Kind))}.")
+    text = owner.engine.without_secrets(within_limit(query.text))
+    clean = replace(query, text=text, topic=query.topic and storable(query.topic))
+    return with_whole(owner, clean, recall(owner, clean))
+
+
+def look_up(owner: Owner, query: Query, *, use: bool) -> Recall:
+    owner = owner.fenced()
+    found = find(owner, query)
+    if use:
+        note_use(owner, {hit.id: hit.why for hit in reversed(found.hits)})
+    return found
+
+
+def note_use(owner: Owner, whys: Mapping[str, Why]) -> None:
+    """`owner` must have been fenced before the search."""
+    now = owner.now()
+    if whys and owner.profile and not owner.asker.incognito:
+        with owner.read() as tx:
+            recalls.record(
+                tx,
+                {item: str(why) for item, why in whys.items()},
+                owner.asker.session or "",
+                now,
+                owner.profile.erasures,
+            )
+
+
+def fetch(owner: Owner, item: str) -> Episode | Kept | Document:
+    with owner.read() as tx:
+        found = episodes.get(tx, item) or memories.get(tx, item) or documents.get(tx, item)
+    if found is None:
+        raise NotFoundError("Nothing has that id: see `gieok list`, `gieok sessions` or `gieok recall`.")
+    return found
 
 
 def recall(owner: Owner, query: Query, *, exact: bool = False) -> Recall:
@@ -48,7 +94,7 @@ def recall(owner: Owner, query: Query, *, exact: bool = False) -> Recall:
 def pooled(owner: Owner, question: Question, *, exact: bool = False) -> Iterator[tuple[Transaction, Pool | None]]:
     """The question's pool, and the transaction that read it."""
     vector = _vector(owner, question)
-    unrelated = background(owner.embedder, len(vector))
+    unrelated = baseline(owner.embedder, len(vector))
     # Indexing an item again renumbers its passages, which must not happen between two of these reads.
     with owner.snapshot() as tx:
         refuse_mismatch(embedder.maker(tx), owner.embedder.name, len(vector))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from gieok.memory.language.periods import Period
 from gieok.memory.records import Kind, Outcome, Role, Status
@@ -17,9 +18,7 @@ class Query:
     session: str | None = None
     min_similarity: float | None = None
     recent: tuple[str, ...] = ()  # the last turns, oldest first, for a follow-up that cannot stand alone
-    asked_in: str | None = None  # the session whose passing memories hold
-    asked_after: int | None = None  # that session's episodes beyond this position are in the prompt already
-    local_only: bool = True  # whether what must stay on this machine may be among the hits
+    asked_after: int | None = None  # the asker's session is in the prompt already, beyond this position
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +31,7 @@ class Why:
     neighbour: str | None = None  # the id of the nearby turn that lifted it
     replaces: str | None = None  # the id of the outdated turn that matched, and led here
     latest: bool = False  # nothing was sought, so the latest was shown
+    unsought: Literal["always", "read"] | None = None  # no search found it: it is always given, or a model read it
 
     def __str__(self) -> str:
         reasons = [
@@ -41,6 +41,7 @@ class Why:
             self.neighbour and f"next to {self.neighbour}",
             self.replaces and f"replaces what was said in {self.replaces}",
             self.latest and "among the latest",
+            self.unsought and {"always": "always given", "read": "read whole by the model"}[self.unsought],
         ]
         return "; ".join(reason for reason in reasons if isinstance(reason, str) and reason)
 

@@ -6,8 +6,7 @@ from numpy.typing import NDArray
 from gieok.memory.search.bm25 import Floats
 from gieok.memory.search.pool import Pool
 from gieok.memory.search.question import Question
-from gieok.memory.search.ranking import Ranking
-from gieok.memory.search.weights import weights
+from gieok.memory.search.ranking import Ranking, weights
 from gieok.memory.store.passages import Form
 
 _CROWD = 20  # passages, among which some are close by chance
@@ -48,7 +47,7 @@ def evidence(pool: Pool, question: Question) -> dict[str, Floats]:
         "closeness_when_guessing": closeness * pool.guessing,
         "guessing": pool.guessing * ((matched > 0) | question.personal),
         "closeness_of_runners_up": each * (np.sort(closeness)[_RUNNERS_UP].mean() if len(each) > _CROWD else 0),
-        "closeness_of_background": each * pool.background_closeness,
+        "closeness_of_baseline": each * pool.baseline_closeness,
         "personal": each * question.personal,
         "names_a_speaker": each * pool.named.any(),
         "bar": each,

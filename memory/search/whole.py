@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from gieok.memory.engine import Owner
 from gieok.memory.language.chunks import count_tokens
+from gieok.memory.owner import Owner
 from gieok.memory.search.results import Hit, Query, Recall
 from gieok.memory.store import documents, episodes
 from gieok.memory.store.transaction import Transaction
@@ -30,7 +30,7 @@ def with_whole(owner: Owner, query: Query, found: Recall) -> Recall:
     with owner.read() as tx:
         for hit in found.hits[:_LEADING_HITS]:
             whole = _whole(tx, hit)
-            if whole and (query.local_only or not whole.local_only):
+            if whole and owner.asker.sees(whole):
                 rest = [other for other in found.hits if other.id != whole.id]
                 return replace(found, hits=(replace(whole, score=found.hits[0].score), *rest)[: query.k])
     return found

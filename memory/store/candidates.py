@@ -1,7 +1,11 @@
-"""The reads that ranking starts from. Columns travel as whole arrays, since a Python object per row costs too much."""
+"""Which passages a search is after, and the reads that ranking starts from.
+
+Columns travel as whole arrays, since a Python object per row costs too much.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -9,9 +13,10 @@ from numpy.typing import NDArray
 from pgvector.psycopg.halfvec import HalfVector
 
 from gieok.memory.language.encoder import Vector
+from gieok.memory.records import Kind
 from gieok.memory.store import vector_index
-from gieok.memory.store.scope import Scope
 from gieok.memory.store.transaction import Row, Transaction
+from gieok.memory.store.visibility import CURRENT, passage_seen
 
 EXACT_UP_TO = 10_000
 
@@ -40,6 +45,18 @@ _POSTING = {
     "length": ("i4", "length"),
 }
 
+# A condition on a row of `memories`, with a scope's fields as its parameters.
+MEMORY_WANTED = f"""
+    ({CURRENT} OR %(superseded)s) AND (cardinality(%(kinds)s::text[]) = 0 OR kind = ANY(%(kinds)s::text[]))
+"""
+
+_ON_TOPIC = """
+    (cardinality(%(topic_terms)s::text[]) > 0 AND terms @> %(topic_terms)s::text[] OR memory IS NOT NULL AND (
+        SELECT lower(%(topic)s) IN (SELECT lower(topic) FROM unnest(topics) AS topic)
+        FROM memories WHERE user_id = %(user)s AND id = memory
+    ))
+"""
+
 
 @dataclass(frozen=True)
 class Statistics:
@@ -52,6 +69,41 @@ class Statistics:
     @property
     def mean_length(self) -> float:
         return max(self.length / self.passages, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    since: datetime | None = None
+    before: datetime | None = None
+    kinds: tuple[Kind, ...] = ()
+    topic: str | None = None
+    topic_terms: tuple[str, ...] = ()
+    session: str | None = None
+    asked_after: int | None = None
+    superseded: bool = False
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        return {**vars(self), "kinds": list(self.kinds), "topic_terms": list(self.topic_terms)}
+
+    @property
+    def filters(self) -> str:
+        """What the asker chose, as a condition on `passages`."""
+        chosen = [
+            self.since is not None and "said_at >= %(since)s AND said_at < %(before)s",
+            self.session is not None and "session = %(session)s",
+            self.topic is not None and _ON_TOPIC,
+            self.kinds and f"({' OR '.join(sorted({_holder(kind) for kind in self.kinds}))})",
+        ]
+        return " AND ".join(condition for condition in chosen if isinstance(condition, str)) or "true"
+
+    @property
+    def condition(self) -> str:
+        """The filters, and all that is withheld from this asker."""
+        condition = f"{self.filters} AND {passage_seen(MEMORY_WANTED)}"
+        if self.asked_after is None:
+            return condition
+        return f"{condition} AND (episode IS NULL OR session <> %(asked_in)s OR position <= %(asked_after)s)"
 
 
 def hold_to_indexes(tx: Transaction) -> None:
@@ -188,3 +240,7 @@ def _column(sent: bytes | None, kind: str) -> NDArray[Any]:
 
 def _array(numbers: Collection[int]) -> str:
     return "{" + ",".join(map(str, numbers)) + "}"
+
+
+def _holder(kind: Kind) -> str:
+    return f"{kind if kind in ('episode', 'document') else 'memory'} IS NOT NULL"

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,10 +15,10 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row, scalar_row
 from psycopg_pool import ConnectionPool
 
-from gieok.memory.errors import SetupError, StoreError
+from gieok.memory.errors import ErasedMeanwhileError, SetupError, StoreError
 from gieok.memory.store import migrate, users
-from gieok.memory.store.locks import held
-from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.transaction import Transaction, held
+from gieok.memory.store.visibility import NOBODY, Asker
 
 _WAIT_SECONDS = 10
 
@@ -66,22 +68,22 @@ class Database:
             pool.close()
             raise
 
-    def read(self, user_id: str = "") -> AbstractContextManager[Transaction]:
-        """A transaction that takes no lock. Without a user, it serves the look-ups that find one."""
-        return self._transaction(self._begin, user_id)
+    def read(self, asker: Asker = NOBODY) -> AbstractContextManager[Transaction]:
+        """A transaction that takes no lock."""
+        return self._transaction(self._begin, asker)
 
-    def snapshot(self, user_id: str) -> AbstractContextManager[Transaction]:
+    def snapshot(self, asker: Asker) -> AbstractContextManager[Transaction]:
         """A read whose statements all see the same moment."""
-        return self._transaction(self._begin.replace("READ COMMITTED", "REPEATABLE READ"), user_id)
+        return self._transaction(self._begin.replace("READ COMMITTED", "REPEATABLE READ"), asker)
 
     @contextmanager
-    def write(self, user_id: str, *, durable: bool = True) -> Iterator[Transaction]:
+    def write(self, asker: Asker, *, durable: bool = True) -> Iterator[Transaction]:
         """A transaction that excludes the user's other writes. Never call a model inside it.
 
         Unless `durable`, it does not wait for the disk: for what would simply be done again after a crash.
         """
         opening = self._begin if durable else f"{self._begin}; SET LOCAL synchronous_commit TO off"
-        with self._transaction(opening, user_id) as tx:
+        with self._transaction(opening, asker) as tx:
             users.lock(tx)
             yield tx
 
@@ -123,10 +125,10 @@ class Database:
             yield connection
 
     @contextmanager
-    def _transaction(self, opening: str, user_id: str) -> Iterator[Transaction]:
+    def _transaction(self, opening: str, asker: Asker) -> Iterator[Transaction]:
         with self.connection(opening) as connection, connection.cursor(row_factory=dict_row, binary=True) as cursor:
             cursor.adapters.register_dumper(HalfVector, self._halfvec)
-            yield Transaction(cursor, user_id)
+            yield Transaction(cursor, asker)
             connection.commit()
 
     @contextmanager
@@ -145,6 +147,26 @@ class Database:
                     connection.rollback()
                 connection.autocommit, connection.cursor_factory = found
             self.pool.putconn(connection)
+
+
+@dataclass(frozen=True)
+class UserStore:
+    """The database, bound to one asker."""
+
+    database: Database
+    asker: Asker
+    clock: Callable[[], datetime]
+    erasures: int | None = None  # the fence: writes fail once the user's count differs
+
+    def read(self) -> AbstractContextManager[Transaction]:
+        return self.database.read(self.asker)
+
+    @contextmanager
+    def write(self, *, durable: bool = True) -> Iterator[Transaction]:
+        with self.database.write(self.asker, durable=durable) as tx:
+            if self.erasures is not None and users.profile(tx).erasures != self.erasures:
+                raise ErasedMeanwhileError
+            yield tx
 
 
 def _probe(conninfo: str) -> None:

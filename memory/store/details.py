@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gieok.memory.records import Kind, Outcome, Role, Status
-from gieok.memory.store.scope import MEMORY_SHOWS, Scope
+from gieok.memory.store.candidates import MEMORY_WANTED, Scope
 from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.visibility import MEMORY_SEEN
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,8 +111,8 @@ def learned(tx: Transaction, scope: Scope, ids: Collection[str]) -> list[Learned
             UNION SELECT (SELECT superseded_by FROM memories WHERE user_id = %(user)s AND id = wanted) FROM line
         )
         SELECT id, kind, text, said_at, session, status, superseded_at, superseded_by, outcome, importance, pinned,
-            passing, coalesce({MEMORY_SHOWS}, false) AS shows, refs, local_only, used_in_sessions,
-            greatest(stored_at, used_at) AS touched_at
+            passing, coalesce({MEMORY_WANTED} AND {MEMORY_SEEN}, false) AS shows, refs, local_only,
+            used_in_sessions, greatest(stored_at, used_at) AS touched_at
         FROM line
         CROSS JOIN LATERAL (SELECT * FROM memories WHERE user_id = %(user)s AND id = wanted OFFSET 0) AS memories
         CROSS JOIN LATERAL (

@@ -9,6 +9,7 @@ from psycopg import sql
 from gieok.memory.records import Session
 from gieok.memory.store import exports
 from gieok.memory.store.transaction import Row, Transaction
+from gieok.memory.store.visibility import CURRENT, LASTING
 
 Table = Literal["sessions", "episodes", "memories", "rules", "sources", "recalls", "tombstones"]
 
@@ -73,7 +74,7 @@ def catch_up_session(tx: Transaction, session: Session, episodes: int) -> None:
 def lasting_wordings(tx: Transaction) -> Iterator[Row]:
     query = f"""
         SELECT id, kind, text, scope FROM memories LEFT JOIN rules USING (user_id, id)
-        {_MINE} AND kind IN ('fact', 'rule') AND status <> 'superseded' AND NOT passing
+        {_MINE} AND kind IN ('fact', 'rule') AND {LASTING}
     """
     return exports.rows(tx, query)
 
@@ -82,7 +83,7 @@ def add_conflicts(tx: Transaction, pairs: Sequence[Mapping[str, str | None]]) ->
     """Only between two memories that are both here and current."""
     query = f"""
         INSERT INTO conflicts SELECT %(user)s, %(newer)s, %(older)s
-        WHERE 2 = (SELECT count(*) FROM memories {_MINE} AND id IN (%(newer)s, %(older)s) AND status <> 'superseded')
+        WHERE 2 = (SELECT count(*) FROM memories {_MINE} AND id IN (%(newer)s, %(older)s) AND {CURRENT})
         ON CONFLICT DO NOTHING
     """
     tx.run_many(query, pairs)

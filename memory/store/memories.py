@@ -7,10 +7,11 @@ from typing import Any
 
 from gieok.memory.records import Kept, Kind, Source
 from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.visibility import CURRENT, LASTING, MEMORY_SEEN
 
 _STORED = [field.name for field in fields(Kept) if field.name != "scope"]
 _SOURCE = ", ".join(f'"{field.name}"' for field in fields(Source))
-_CURRENT = "status <> 'superseded'"
+_IS_RULE = "id = ANY(ARRAY(SELECT id FROM rules WHERE user_id = %(user)s))"
 
 SELECT = (
     f"SELECT {', '.join(_STORED)}, scope FROM memories LEFT JOIN rules USING (user_id, id) WHERE user_id = %(user)s"
@@ -65,7 +66,7 @@ def listing(
     offset: int = 0,
 ) -> list[Kept]:
     condition = f"""
-        kind = ANY(%(kinds)s) AND (%(history)s OR {_CURRENT}) AND (NOT passing OR session = %(session)s)
+        kind = ANY(%(kinds)s) AND (%(history)s OR {CURRENT}) AND (NOT passing OR session = %(session)s)
         AND (%(topic)s::text IS NULL OR lower(%(topic)s) IN (SELECT lower(topic) FROM unnest(topics) AS topic))
         ORDER BY said_at DESC, id DESC LIMIT %(limit)s OFFSET %(offset)s
     """
@@ -73,15 +74,24 @@ def listing(
     return select(tx, condition, kinds=list(kinds), **parameters)
 
 
+def seen(tx: Transaction, ids: Collection[str]) -> dict[str, Kept]:
+    """Those of them that the asker may see."""
+    found = select(tx, f"id = ANY(%(ids)s) AND {MEMORY_SEEN}", ids=list(ids)) if ids else []
+    return {kept.id: kept for kept in found}
+
+
 def rules(tx: Transaction) -> list[Kept]:
     """The lasting rules, those that await approval included."""
-    is_rule = "id = ANY(ARRAY(SELECT id FROM rules WHERE user_id = %(user)s))"
-    return select(tx, f"{is_rule} AND {_CURRENT} AND NOT passing ORDER BY confirmed_at, id")
+    return select(tx, f"{_IS_RULE} AND {LASTING} ORDER BY confirmed_at, id")
+
+
+def rules_in_force(tx: Transaction) -> list[Kept]:
+    return select(tx, f"{_IS_RULE} AND {LASTING} AND {MEMORY_SEEN} ORDER BY confirmed_at, id")
 
 
 def core_facts(tx: Transaction, importance: float, limit: int) -> list[Kept]:
     condition = f"""
-        kind = 'fact' AND {_CURRENT} AND NOT passing AND importance >= %(importance)s
+        kind = 'fact' AND {LASTING} AND importance >= %(importance)s AND {MEMORY_SEEN}
         ORDER BY importance DESC, confirmed_at DESC LIMIT %(limit)s
     """
     return select(tx, condition, importance=importance, limit=limit)
@@ -94,27 +104,32 @@ def unsettled(tx: Transaction, session: str) -> list[Kept]:
     )
 
 
-def latest_passing(tx: Transaction, session: str, limit: int) -> list[Kept]:
-    """Oldest first."""
-    condition = f"session = %(session)s AND passing AND {_CURRENT} ORDER BY said_at DESC, id DESC LIMIT %(limit)s"
-    return select(tx, condition, session=session, limit=limit)[::-1]
+def latest_passing(tx: Transaction, limit: int) -> list[Kept]:
+    """Those of the asker's session, oldest first."""
+    condition = f"""
+        session = %(asked_in)s AND passing AND {CURRENT} AND {MEMORY_SEEN}
+        ORDER BY said_at DESC, id DESC LIMIT %(limit)s
+    """
+    return select(tx, condition, limit=limit)[::-1]
 
 
 def with_attribute(tx: Transaction, attribute: str, kinds: Collection[Kind], limit: int) -> list[Kept]:
     condition = f"""
-        attribute = %(attribute)s AND kind = ANY(%(kinds)s) AND {_CURRENT} ORDER BY confirmed_at DESC LIMIT %(limit)s
+        attribute = %(attribute)s AND kind = ANY(%(kinds)s) AND {CURRENT} ORDER BY confirmed_at DESC LIMIT %(limit)s
     """
     return select(tx, condition, attribute=attribute, kinds=list(kinds), limit=limit)
 
 
 def with_any_attribute(tx: Transaction, attributes: Collection[str], limit: int) -> list[Kept]:
-    condition = f"attribute = ANY(%(attributes)s) AND {_CURRENT} ORDER BY confirmed_at DESC, id LIMIT %(limit)s"
+    condition = f"""
+        attribute = ANY(%(attributes)s) AND {CURRENT} AND {MEMORY_SEEN} ORDER BY confirmed_at DESC, id LIMIT %(limit)s
+    """
     return select(tx, condition, attributes=list(attributes), limit=limit)
 
 
 def twins(tx: Transaction, kept: Sequence[Kept]) -> list[Kept]:
     """The current lasting memories worded just like any of these, oldest first."""
-    condition = f"lower(text) = ANY(%(texts)s) AND {_CURRENT} AND NOT passing ORDER BY said_at, id"
+    condition = f"lower(text) = ANY(%(texts)s) AND {LASTING} ORDER BY said_at, id"
     return select(tx, condition, texts=[memory.text.lower() for memory in kept]) if kept else []
 
 
@@ -130,7 +145,7 @@ def supersede(
     query = f"""
         UPDATE memories SET status = 'superseded', superseded_at = %(at)s, superseded_by = %(by)s,
             superseded_in = %(episode)s
-        WHERE user_id = %(user)s AND id = ANY(%(ids)s) AND {_CURRENT}
+        WHERE user_id = %(user)s AND id = ANY(%(ids)s) AND {CURRENT}
     """
     tx.run(query, ids=list(ids), at=at, by=by, episode=episode)
     query = "DELETE FROM conflicts WHERE user_id = %(user)s AND (newer = ANY(%(ids)s) OR older = ANY(%(ids)s))"
@@ -222,3 +237,13 @@ def conflicts(tx: Transaction, of: Collection[str] | None = None) -> list[tuple[
     both = [(kept[pair["newer"]], kept[pair["older"]]) for pair in pairs if kept.keys() >= set(pair.values())]
     # Pinning makes a passing memory last, and its rival must not follow it out of their session.
     return [(newer, older) for newer, older in both if newer.passing == older.passing]
+
+
+def predecessors(tx: Transaction, memory: str) -> tuple[Kept, ...]:
+    found: dict[str, Kept] = {}
+    successors = [memory]
+    while successors:
+        earlier = {old.id: old for old in replaced_by(tx, successors.pop()) if old.id not in found}
+        found |= earlier
+        successors += earlier
+    return tuple(sorted(found.values(), key=lambda old: old.said_at, reverse=True))

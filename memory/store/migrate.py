@@ -7,7 +7,7 @@ from psycopg import Connection, errors, sql
 from psycopg.rows import scalar_row
 
 from gieok.memory.errors import SetupError
-from gieok.memory.store.locks import held
+from gieok.memory.store.transaction import held
 
 SCHEMA = "gieok"
 

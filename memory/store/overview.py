@@ -8,10 +8,11 @@ from typing import Any
 from gieok.memory.records import Episode, Kept, Kind, Source
 from gieok.memory.store import episodes, memories
 from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.visibility import AWAITS_APPROVAL, LASTING
 
 MOST_COUNTED = 100
 
-_LISTED = "FROM memories WHERE user_id = %(user)s AND status <> 'superseded' AND NOT passing"
+_LISTED = f"FROM memories WHERE user_id = %(user)s AND {LASTING}"
 _PAGE = "LIMIT %(limit)s OFFSET %(offset)s"
 _SOURCE = ", ".join(f'"{field.name}"' for field in fields(Source))
 
@@ -62,7 +63,7 @@ def stale(tx: Transaction, confirmed_by: datetime, limit: int | None, offset: in
 
 
 def suggested_rules(tx: Transaction, limit: int | None, offset: int) -> list[Kept]:
-    query = f"SELECT id {_LISTED} AND kind = 'rule' AND status = 'candidate' ORDER BY said_at DESC, id DESC {_PAGE}"
+    query = f"SELECT id {_LISTED} AND kind = 'rule' AND {AWAITS_APPROVAL} ORDER BY said_at DESC, id DESC {_PAGE}"
     return _in_order(tx, query, limit=limit, offset=offset)
 
 
@@ -157,6 +158,17 @@ def disclosed(tx: Transaction, midnights: Sequence[datetime]) -> list[Tallied]:
         ORDER BY day DESC, host, model, count DESC, name
     """
     return tx.records(Tallied, query, midnights=list(midnights), start=midnights[0], end=midnights[-1])
+
+
+def by_kind(tx: Transaction) -> dict[str, int]:
+    query = f"""
+        SELECT 'session' AS kind, count(*) FROM sessions WHERE user_id = %(user)s
+        UNION ALL SELECT 'episode', count(*) FROM episodes WHERE user_id = %(user)s AND NOT retired
+        UNION ALL SELECT 'document', count(*) FROM documents WHERE user_id = %(user)s
+        UNION ALL SELECT kind, count(*) FROM memories
+            WHERE user_id = %(user)s AND {LASTING} GROUP BY kind
+    """
+    return {row["kind"]: row["count"] for row in tx.rows(query)}
 
 
 def _in_order(tx: Transaction, query: str, **parameters: Any) -> list[Kept]:

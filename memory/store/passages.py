@@ -14,6 +14,7 @@ from pgvector.psycopg.halfvec import HalfVector
 from gieok.memory.language.encoder import Vector
 from gieok.memory.store import candidates
 from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.visibility import CURRENT
 
 Table = Literal["episode", "memory", "document"]
 
@@ -138,9 +139,9 @@ def keep_of_document(tx: Transaction, document: str, spans: Mapping[int, tuple[i
 
 def nearest_memories(tx: Transaction, vector: Vector, limit: int) -> list[tuple[str, float]]:
     """The closest facts, experiences and rules that are not superseded, each with its cosine."""
-    condition = """
+    condition = f"""
         memory IS NOT NULL AND (
-            SELECT kind <> 'digest' AND status <> 'superseded' FROM memories WHERE user_id = %(user)s AND id = memory
+            SELECT kind <> 'digest' AND {CURRENT} FROM memories WHERE user_id = %(user)s AND id = memory
         )
     """
     few = candidates.at_most(tx, "memory IS NOT NULL", {}, candidates.EXACT_UP_TO)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gieok.memory.conversation.record import record
-from gieok.memory.engine import Owner
 from gieok.memory.language.text import MAX_CHARACTERS
+from gieok.memory.lifecycle.record import record
+from gieok.memory.owner import Owner
 from gieok.memory.records import Turn
 from gieok.memory.store import episodes
 from gieok.memory.transfer.readers.entries import Conversation

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
-from gieok.memory.engine import Owner
+from gieok.memory.owner import Owner
 from gieok.memory.records import Kept
 from gieok.memory.store import memories
 from gieok.memory.store.transaction import Transaction

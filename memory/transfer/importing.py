@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 
-from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError
 from gieok.memory.lifecycle.expire import expiring
+from gieok.memory.owner import Owner
 from gieok.memory.search.indexing import Progress
 from gieok.memory.store import imports, work
 from gieok.memory.transfer.conversations import import_conversation
@@ -31,7 +31,7 @@ def import_file(
     owner: Owner, export: Export, *, user: str | None, learn: bool, progress: Progress | None
 ) -> ImportReport:
     def scrub(text: str) -> str:
-        return owner.engine.scrub(text).text
+        return owner.engine.without_secrets(text)
 
     with parts_of(export) as parts:
         found = survey(parts, scrub)

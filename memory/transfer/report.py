@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from gieok.memory.engine import Engine
+from gieok.memory.owner import Engine
 from gieok.memory.search.indexing import Progress
 
 
@@ -35,7 +35,7 @@ class Tally:
     done: int = 0
 
     def scrub(self, text: str) -> str:
-        scrubbed = self.engine.scrub(text)
+        scrubbed = self.engine.remove_secrets(text)
         self.report.dropped.update(scrubbed.dropped)
         return scrubbed.text
 

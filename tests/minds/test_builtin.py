@@ -6,7 +6,7 @@ import pytest
 from gieok.memory.language.chunks import count_tokens
 from gieok.memory.language.encoder import Encoder
 from gieok.memory.minds.builtin import BuiltinMind
-from gieok.memory.minds.protocol import Comparison, Neighbour
+from gieok.memory.proposals import Comparison, Neighbour
 from gieok.memory.records import Episode, Kept
 from gieok.memory.settings import Settings
 

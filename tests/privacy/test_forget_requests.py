@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gieok.memory.erasure import requests
+from gieok.memory.erasure.requests import ForgetRequest, is_clear_yes, is_plain_no, referent
 from gieok.memory.language.periods import Period
 from gieok.memory.language.periods.period import EARLIEST
-from gieok.memory.privacy import requests
-from gieok.memory.privacy.requests import ForgetRequest, is_clear_yes, is_plain_no, referent
 
 NOW = datetime(2026, 3, 4, 12, tzinfo=UTC)
 YESTERDAY = Period(date(2026, 3, 3), date(2026, 3, 3))

@@ -9,9 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from presidio_analyzer import EntityRecognizer, Pattern, PatternRecognizer
 
-from gieok.memory.privacy.detector import Detector
+from gieok.memory.privacy.detector import Detector, remove_secrets
 from gieok.memory.privacy.lists import narrowed, with_lists
-from gieok.memory.privacy.secrets import remove_secrets
 
 DETECTOR = Detector()
 

@@ -10,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from presidio_analyzer import PatternRecognizer
 
-from gieok.memory.privacy.detector import Detector
-from gieok.memory.privacy.secrets import remove_secrets
+from gieok.memory.privacy.detector import Detector, remove_secrets
 from gieok.memory.privacy.spans import MARKERS
 
 DETECTOR = Detector()
@@ -159,8 +158,7 @@ def test_a_secret_deep_in_a_long_document_is_removed():
 def test_ordinary_text_loads_nothing_heavy():
     program = """
 import sys
-from gieok.memory.privacy.detector import Detector
-from gieok.memory.privacy.secrets import remove_secrets
+from gieok.memory.privacy.detector import Detector, remove_secrets
 text = "Call 010-2345-6789 at 10:30 about my password manager. 550e8400-e29b-41d4-a716-446655440000"
 assert remove_secrets(text, Detector()).dropped == ()
 assert remove_secrets("카드로 2026-03-14에 1,250,000원, 계좌에서 350000원", Detector()).dropped == ()

@@ -7,11 +7,11 @@ import pytest
 
 from gieok import Turn
 from gieok.memory.errors import ModelError, SetupError
-from gieok.memory.search import maintenance, pool, stretches
+from gieok.memory.search import pool, vectors
 from gieok.memory.search.indexing import index_episodes, prepare
 from gieok.memory.search.recall import recall
-from gieok.memory.search.reembed import reembed
 from gieok.memory.search.results import Query
+from gieok.memory.search.vectors import reembed
 from gieok.memory.store import candidates, vector_index
 from tests.search.helpers import WordHashes, sql, tell
 from tests.support.world import tables_holding, texts
@@ -120,9 +120,9 @@ def test_another_embedder_is_refused_until_a_resumable_reembed_has_run(open_memo
 
 def test_a_large_user_gets_an_index_by_recording_and_the_hits_of_exact_search(open_memory, monkeypatch, clock):
     monkeypatch.setattr(pool, "WHOLE_UP_TO", 50)
-    monkeypatch.setattr(stretches, "_FEW", 20)
+    monkeypatch.setattr(pool, "_FEW", 20)
     monkeypatch.setattr(candidates, "EXACT_UP_TO", 100)
-    monkeypatch.setattr(maintenance, "_CHECK_EVERY", 50)
+    monkeypatch.setattr(vectors, "_CHECK_EVERY", 50)
     memory = open_memory(embeddings=WordHashes())
     mina, lines = memory.user("mina's 100%"), chatter(300)
     tell(memory.user("joon"), lines[0])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from gieok.memory.records import Kept, Source, new_id
@@ -5,6 +7,7 @@ from gieok.memory.search.indexing import index_memories, prepare
 from gieok.memory.search.recall import recall
 from gieok.memory.search.results import Query
 from gieok.memory.store import memories, passages
+from gieok.memory.store.visibility import Asker
 from tests.search.helpers import sql, tell
 from tests.support.world import texts
 
@@ -57,7 +60,8 @@ def test_what_was_superseded_gives_way_unless_the_past_is_asked_for(mina, keep, 
 def test_a_passing_memory_holds_in_its_own_session_only(mina, keep):
     keep("The budget for this trip is 900 euros", passing=True, session="trip")
     found = {
-        name: len(recall(mina._owner, Query(text="trip budget", asked_in=name)).hits) for name in ("trip", "x", None)
+        name: len(recall(replace(mina._owner, asker=Asker("mina", name)), Query(text="trip budget")).hits)
+        for name in ("trip", "x", None)
     }
     assert found == {"trip": 1, "x": 0, None: 0}
 

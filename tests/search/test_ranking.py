@@ -1,9 +1,11 @@
+from dataclasses import replace
 from datetime import date, timedelta
 
 from gieok import Turn
 from gieok.memory.language.chunks import count_tokens
 from gieok.memory.search.recall import recall
 from gieok.memory.search.results import Query
+from gieok.memory.store.visibility import Asker
 from tests.search.helpers import sql, tell
 from tests.support.world import texts
 
@@ -92,7 +94,7 @@ def test_what_is_retired_withheld_or_in_the_prompt_is_not_recalled(mina):
         two=told[1].id,
     )
     assert {hit.id for hit in mina.recall("kayak").hits} == {each.id for each in told[1:]}
-    query = Query(text="kayak", local_only=False, asked_in="s", asked_after=3)
-    assert texts(recall(mina._owner, query).hits) == ["The green kayak leaks"]
+    remote_model = replace(mina._owner, asker=Asker("mina", "s", remote=True))
+    assert texts(recall(remote_model, Query(text="kayak", asked_after=3)).hits) == ["The green kayak leaks"]
     assert len(mina.recall("kayak", session="s").hits) == 3
     assert mina.recall("kayak", session="another").hits == ()

@@ -8,14 +8,14 @@ import httpx
 from langgraph_sdk import get_sync_client
 
 from gieok import Memory, build_graph
-from gieok.memory import tokens
+from gieok.memory import access
 from tests.server.processes import Process, environment
 from tests.support.model import ScriptedModel
 
 
 def new_user(memory):
     user = memory.user(f"{uuid4().hex[:8]}@example.com")
-    user.token = tokens.create(user._owner)[1]
+    user.token = access.create(user._owner)[1]
     return user
 
 

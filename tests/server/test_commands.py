@@ -9,7 +9,7 @@ import pytest
 from gieok import SetupError
 from gieok.cli import run
 from gieok.graph import aegra
-from gieok.memory import tokens
+from gieok.memory import access
 from tests.support.world import tables_holding
 
 
@@ -21,16 +21,16 @@ def gieok(database_url, monkeypatch, capsys):
 
 def test_a_token_is_shown_once_stored_hashed_and_revoked_by_its_own_user(gieok, memory, database_url):
     secret = gieok("token", "create", "--user", "mina", "--name", "노트북")[1].strip()
-    assert tokens.holder(memory._engine, secret) == "mina"
-    assert tables_holding(database_url, secret.removeprefix(tokens.PREFIX)) == set()
+    assert access.holder(memory._engine, secret) == "mina"
+    assert tables_holding(database_url, secret.removeprefix(access.PREFIX)) == set()
 
     (listed,) = json.loads(gieok("token", "list", "--user", "mina", "--json")[1])
     assert listed["name"] == "노트북"
     assert gieok("token", "list")[1] == ""
     assert gieok("token", "revoke", listed["id"])[0] == 1
-    assert tokens.holder(memory._engine, secret) == "mina"
+    assert access.holder(memory._engine, secret) == "mina"
     assert gieok("token", "revoke", listed["id"], "--user", "mina")[0] == 0
-    assert tokens.holder(memory._engine, secret) is None
+    assert access.holder(memory._engine, secret) is None
 
 
 def test_without_the_extra_one_line_says_what_to_install(gieok, monkeypatch):

@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 from langgraph_sdk import Auth
 
 from gieok import SetupError, Turn
-from gieok.graph.callers import load_auth
+from gieok.graph.auth import load_auth
 from gieok.http.rest import rest_app
 
 

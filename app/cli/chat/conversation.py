@@ -11,11 +11,12 @@ from gieok.cli.chat.loading import Loader
 from gieok.cli.chat.turn import TurnView, explain
 from gieok.cli.chat.wording import Data, Wording
 from gieok.cli.output import complain, remark, say
-from gieok.memory.conversation.threads import claim
 from gieok.memory.errors import GieokError, InputError, ModelError, NotFoundError
 from gieok.memory.language.phrases import phrase
 from gieok.memory.language.text import identifier, storable, within_limit
 from gieok.memory.records import new_id
+from gieok.memory.store.visibility import Asker
+from gieok.memory.turn.threads import claim
 from gieok.user import UserMemory
 
 # One word alone, so that a message may begin with a path.
@@ -67,7 +68,7 @@ class Conversation:
 
     def _resume(self, session: str) -> None:
         # Off the record, it only checks the owner.
-        claim(replace(self._user._owner, incognito=True), session, hosted=False)
+        claim(replace(self._user._owner, asker=Asker(self._user.id, incognito=True)), session, hosted=False)
         self._session = session
         try:
             episodes = self._user.transcript(session)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from gieok.cli.chat.wording import Wording
 from gieok.cli.output import one_line, remark
-from gieok.memory.conversation.threads import is_new_host
 from gieok.memory.language.phrases import phrase
 from gieok.memory.records import Episode
+from gieok.memory.turn.prompt import is_new_host
 from gieok.user import UserMemory
 
 _RECAP_MESSAGES, _RECAP_CHARACTERS = 2, 160

@@ -9,7 +9,7 @@ from gieok.memory.language.korean import Morpheme, has_hangul, morphemes
 from gieok.memory.language.terms import terms, word_list, words
 from gieok.memory.minds.builtin.lexicon import PACKAGE, WORDS, rivalries
 from gieok.memory.minds.builtin.subjects import named_group
-from gieok.memory.minds.protocol import Proposal
+from gieok.memory.proposals import Proposal
 from gieok.memory.records import Kept, Kind, Outcome
 
 _LONGEST = 500

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from gieok.memory.minds.builtin.claims import Claim
 from gieok.memory.minds.builtin.lexicon import Traits, traits
-from gieok.memory.minds.protocol import Relation
+from gieok.memory.proposals import Relation
 
 # For these, any new value for the same named thing replaces the old; for others, only a new figure does.
 _ONE_FOR_EACH_NAME = ("favourite", "provider", "whereabouts")

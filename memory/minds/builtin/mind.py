@@ -11,7 +11,7 @@ from gieok.memory.minds.builtin.claims import Claim, claim_of
 from gieok.memory.minds.builtin.judging import relations
 from gieok.memory.minds.builtin.lexicon import WORDS, attributes
 from gieok.memory.minds.builtin.summary import summarise
-from gieok.memory.minds.protocol import Comparison, Habit, Proposal, Verdict
+from gieok.memory.proposals import Comparison, Habit, Proposal, Verdict
 from gieok.memory.records import Episode, Kept, Kind
 
 
@@ -29,7 +29,6 @@ class BuiltinMind:
         return [found for found in proposals if found.pinned or not _is_made_up(found, episode.text, said)]
 
     def describe(self, text: str, kind: Kind) -> Proposal:
-        """Fill in the subject, attribute and the rest for a text that the user stores as it is."""
         return proposing.describe(self._encoder, text, kind)
 
     def judge(self, comparisons: Sequence[Comparison]) -> list[Verdict]:

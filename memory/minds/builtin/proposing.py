@@ -15,7 +15,7 @@ from gieok.memory.minds.builtin.passages import LONGEST_SENTENCE, own_sentences,
 from gieok.memory.minds.builtin.qualifying import Statement
 from gieok.memory.minds.builtin.statements import statements, whole
 from gieok.memory.minds.builtin.subjects import USER, Subject, mentioned, scope_of, subject_of, with_subject
-from gieok.memory.minds.protocol import Proposal, Relation
+from gieok.memory.proposals import Proposal, Relation
 from gieok.memory.records import Kind
 
 _MOST_CLAUSES = 8

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
@@ -14,15 +14,12 @@ from gieok.memory.language.pasted import own_words
 from gieok.memory.language.terms import terms
 from gieok.memory.minds.chat import answers
 from gieok.memory.minds.chat.proposals import locate, proposal_from
-from gieok.memory.minds.protocol import Comparison, Habit, Proposal, Verdict
 from gieok.memory.privacy.gateway.chat import ChatGateway
 from gieok.memory.privacy.gateway.outgoing import Outgoing
-from gieok.memory.privacy.masking import Masking, mask
+from gieok.memory.privacy.masking import Masker, Masking
 from gieok.memory.privacy.placeholders import restore
+from gieok.memory.proposals import Comparison, Habit, Proposal, Verdict
 from gieok.memory.records import Episode, Kept
-
-if TYPE_CHECKING:
-    from gieok.memory.engine import Owner
 
 _SIMILAR = 0.45
 _PAIRS_PER_PROPOSAL = 5
@@ -33,14 +30,14 @@ _EARLIER, _OWN_WORDS, _TO_SUMMARISE, _SUMMARY = 300, 12_000, 2_000, 2_000
 @dataclass(frozen=True)
 class ChatMind:
     gateway: ChatGateway
-    owner: "Owner"
+    masker: Masker
 
     def propose(self, episode: Episode, earlier: Sequence[Episode]) -> list[Proposal]:
         passages = own_words(episode.text)
         words = [episode.text[start:end] for start, end in passages]
         if not words:
             return []
-        masking = mask(self.owner, [*words, *(turn.text for turn in earlier)])
+        masking = self.masker.mask([*words, *(turn.text for turn in earlier)])
         data = {
             "earlier": [{turn.role: _shortened(masking(turn.text), _EARLIER)} for turn in earlier],
             "message": _shortened("\n".join(map(masking, words)), _OWN_WORDS),
@@ -59,7 +56,7 @@ class ChatMind:
         if not pairs:
             return []
         texts = [(_with_scope(comparisons[index].proposal), _with_scope(old)) for index, old in pairs]
-        masking = mask(self.owner, [text for pair in texts for text in pair])
+        masking = self.masker.mask([text for pair in texts for text in pair])
         data = [
             {"pair": number, "new": masking(new), "old": masking(old)} for number, (new, old) in enumerate(texts, 1)
         ]
@@ -74,7 +71,7 @@ class ChatMind:
         ]
 
     def summarise(self, summary: str, episodes: Sequence[Episode]) -> str:
-        masking = mask(self.owner, [summary, *(episode.text for episode in episodes)])
+        masking = self.masker.mask([summary, *(episode.text for episode in episodes)])
         messages = [{episode.role: _shortened(masking(episode.text), _TO_SUMMARISE)} for episode in episodes]
         data = {"summary": masking(summary), "messages": messages}
         reply, key = self._ask("summarise", data, masking, [episode.id for episode in episodes], None)
@@ -85,7 +82,7 @@ class ChatMind:
 
     def find_habits(self, feedback: Sequence[Episode], rules: Sequence[Kept]) -> list[Habit]:
         shown: list[Episode | Kept] = [*feedback, *rules]
-        masking = mask(self.owner, [item.text for item in shown])
+        masking = self.masker.mask([item.text for item in shown])
         numbered = dict(enumerate(feedback, 1))
         sessions = list(dict.fromkeys(episode.session for episode in feedback))
         data = {
@@ -112,7 +109,7 @@ class ChatMind:
         shown = json.dumps(data, ensure_ascii=False)
         outgoing = Outgoing.of([SystemMessage(_prompt(purpose)), HumanMessage(shown)], masking, items)
         return self.gateway.ask(
-            self.owner, outgoing, purpose, answers.schema_of(shape) if shape else None
+            self.masker.store, outgoing, purpose, answers.schema_of(shape) if shape else None
         ), outgoing.key
 
 

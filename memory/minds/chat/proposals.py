@@ -7,9 +7,9 @@ from gieok.memory.language.cues import is_question, is_sensitive
 from gieok.memory.language.korean import has_hangul
 from gieok.memory.language.terms import terms
 from gieok.memory.minds.chat.answers import Candidate
-from gieok.memory.minds.protocol import Proposal
 from gieok.memory.privacy.masking import Masking
 from gieok.memory.privacy.placeholders import restore
+from gieok.memory.proposals import Proposal
 
 _IMPORTANCE = (0.3, 0.6, 0.9)
 _PLACEHOLDER = re.compile(r"\[[A-Z_]+_\d+\]")

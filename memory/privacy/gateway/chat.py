@@ -9,12 +9,12 @@ from gieok.memory.errors import SetupError
 from gieok.memory.privacy.gateway.destination import Destination, admit_chat_model
 from gieok.memory.privacy.gateway.failures import UnsupportedError, explained, failure, why_unfinished
 from gieok.memory.settings import Settings
+from gieok.memory.store.database import UserStore
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage
 
-    from gieok.memory.engine import Owner
     from gieok.memory.privacy.gateway.outgoing import Outgoing
 
 DEFAULT_MODEL = "gpt-5.4-mini"
@@ -49,16 +49,11 @@ class ChatGateway:
     def warm(self) -> None:
         self._model()
 
-    def restoring(self, owner: "Owner", outgoing: "Outgoing", purpose: str = "reply") -> "BaseChatModel":
-        """Enter the call in the ledger, and give the model to which `outgoing.messages` may then be sent."""
+    def reply(self, outgoing: "Outgoing", tools: Sequence[Any], optional: Sequence[Any]) -> "AIMessage":
+        """For a prompt that is in the ledger. A model that cannot call tools goes without the optional ones."""
         from gieok.memory.privacy.gateway.restoring import RestoringChatModel
 
-        self._disclose(owner, outgoing, purpose)
-        return RestoringChatModel(inner=self._model(), destination=self.destination, key=outgoing.key)
-
-    def reply(self, owner: "Owner", outgoing: "Outgoing", tools: Sequence[Any], optional: Sequence[Any]) -> "AIMessage":
-        """A model that cannot call tools goes without the optional ones."""
-        model = self.restoring(owner, outgoing)
+        model = RestoringChatModel(inner=self._model(), destination=self.destination, key=outgoing.key)
         if tools:
             return model.bind_tools([*tools, *optional]).invoke(outgoing.messages)
         if not optional:
@@ -69,11 +64,12 @@ class ChatGateway:
             lambda: model.invoke(outgoing.messages),
         )
 
-    def ask(self, owner: "Owner", outgoing: "Outgoing", purpose: str, schema: dict[str, Any] | None) -> "AIMessage":
+    def ask(self, store: UserStore, outgoing: "Outgoing", purpose: str, schema: dict[str, Any] | None) -> "AIMessage":
         """A call that the user does not see. Its reply is still masked, for the caller to check."""
+        from gieok.memory.privacy.gateway.outgoing import disclose
         from gieok.memory.privacy.gateway.restoring import UNSTREAMED
 
-        self._disclose(owner, outgoing, purpose)
+        disclose(store, self.destination, purpose, outgoing.items, outgoing.key)
 
         def plain() -> "AIMessage":
             with explained(self.destination):
@@ -102,11 +98,6 @@ class ChatGateway:
             reply = plain()
             self._lacks.add(feature)
             return reply
-
-    def _disclose(self, owner: "Owner", outgoing: "Outgoing", purpose: str) -> None:
-        from gieok.memory.privacy.gateway.outgoing import disclose
-
-        disclose(owner, self.destination, purpose, outgoing.items, outgoing.key)
 
 
 def _openai(name: str, url: str, settings: Settings) -> "BaseChatModel":

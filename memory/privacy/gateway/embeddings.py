@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from gieok.memory.privacy.gateway.destination import Destination, admit_embedder
 from gieok.memory.privacy.gateway.failures import EMBEDDER_ADVICE, explained, failure
 from gieok.memory.privacy.gateway.outgoing import disclose
-from gieok.memory.privacy.masking import mask
+from gieok.memory.privacy.masking import Masker
 from gieok.memory.settings import Settings
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings
 
-    from gieok.memory.engine import Owner
 
 # OpenAI refuses an empty input, and one of more than 8,192 tokens. No token is shorter than a byte.
 _MOST_BYTES = 8000
@@ -33,10 +32,13 @@ class EmbeddingGateway:
         )
         self._embeddings = embeddings
 
-    def embed(self, owner: "Owner", texts: Sequence[str], *, query: bool) -> NDArray[np.float32]:
-        masking = mask(owner, texts, keep=not query)
+    def behind(self, masker: Masker) -> "MaskedEmbedder":
+        return MaskedEmbedder(self, masker)
+
+    def embed(self, masker: Masker, texts: Sequence[str], *, query: bool) -> NDArray[np.float32]:
+        masking = masker.mask(texts, keep=not query)
         masked = [_fitted(masking(text)) for text in texts]
-        disclose(owner, self.destination, "search" if query else "embed", (), masking.key_to("\n".join(masked)))
+        disclose(masker.store, self.destination, "search" if query else "embed", (), masking.key_to("\n".join(masked)))
         with explained(self.destination, EMBEDDER_ADVICE):
             rows = [self._embeddings.embed_query(masked[0])] if query else self._embeddings.embed_documents(masked)
             vectors = np.array(rows, dtype=np.float32)
@@ -57,15 +59,15 @@ class MaskedEmbedder:
     """The gateway as one user's `Embedder`."""
 
     gateway: EmbeddingGateway
-    owner: "Owner"
+    masker: Masker
 
     @property
     def name(self) -> str:
         return self.gateway.name
 
     def embed_passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return self.gateway.embed(self.owner, texts, query=False) if texts else np.empty((0, 0), np.float32)
+        return self.gateway.embed(self.masker, texts, query=False) if texts else np.empty((0, 0), np.float32)
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        vector: NDArray[np.float32] = self.gateway.embed(self.owner, [text], query=True)[0]
+        vector: NDArray[np.float32] = self.gateway.embed(self.masker, [text], query=True)[0]
         return vector

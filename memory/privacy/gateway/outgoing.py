@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, messages_from_dict, messages_to_dict
 
 from gieok.memory.privacy.gateway.destination import Destination
 from gieok.memory.privacy.masking import Masking, count_types
 from gieok.memory.store import disclosures
-
-if TYPE_CHECKING:
-    from gieok.memory.engine import Owner
+from gieok.memory.store.database import UserStore
 
 # Where a reply keeps the blocks that are not text, such as signed reasoning, still in their masked form.
 UNRESTORED = "gieok_unrestored"
@@ -29,13 +27,21 @@ class Outgoing:
     def of(cls, messages: Sequence[BaseMessage], masking: Masking, items: Collection[str]) -> Self:
         return cls(messages, masking.key_to("\n".join(texts_of(messages))), items)
 
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        return cls(messages_from_dict(data["messages"]), data["key"], data["items"])
 
-def disclose(owner: "Owner", to: Destination, purpose: str, items: Collection[str], key: dict[str, str]) -> None:
+    def as_data(self) -> dict[str, Any]:
+        """For a graph's state: LangGraph would stream any message that it finds there."""
+        return {"messages": messages_to_dict(self.messages), "key": self.key, "items": self.items}
+
+
+def disclose(store: UserStore, to: Destination, purpose: str, items: Collection[str], key: dict[str, str]) -> None:
     """Written before the call, so that what was erased meanwhile is not sent, and nothing is sent unrecorded."""
-    now = owner.now()
-    with owner.write() as tx:
+    now = store.clock()
+    with store.write() as tx:
         # Which memories came up would tell what an incognito conversation was about.
-        listed = [] if owner.incognito else sorted(set(items))
+        listed = [] if store.asker.incognito else sorted(set(items))
         disclosures.add(tx, disclosures.Disclosure(now, to.host, to.model, purpose, listed, count_types(key)))
 
 

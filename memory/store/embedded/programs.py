@@ -11,7 +11,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from gieok.memory.cache import cache_folder
+from gieok.memory.downloads import cache_folder
 from gieok.memory.errors import SetupError
 from gieok.memory.store.embedded.locks import Lock
 

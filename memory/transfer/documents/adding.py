@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
-from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError
+from gieok.memory.owner import Owner
 from gieok.memory.records import Document, new_id
 from gieok.memory.search.indexing import Progress, index_document, prepare_document
 from gieok.memory.store import documents
@@ -65,7 +65,7 @@ def add(
         try:
             _add_file(owner, file, mark, report, within_file)
         except InputError as error:
-            report.skipped.append(SkippedFile(owner.engine.scrub(str(file.path)).text, str(error)))
+            report.skipped.append(SkippedFile(owner.engine.without_secrets(str(file.path)), str(error)))
         within_file(1, 1)
         done += file.size
     return report
@@ -80,7 +80,7 @@ def _add_file(owner: Owner, file: Found, mark: bool | None, report: AddReport, p
     if file.cause:
         raise InputError(file.cause)
     content = read(file.path)
-    scrubbed = owner.engine.scrub(content.text)
+    scrubbed = owner.engine.remove_secrets(content.text)
     old, new = _store(owner, _stored_path(owner, file.path), scrubbed.text, mark, progress)
     added = AddedFile(
         id=new.id,
@@ -115,7 +115,7 @@ def _store(
 
 
 def _stored_path(owner: Owner, path: Path) -> str:
-    stored = owner.engine.scrub(str(path)).text
+    stored = owner.engine.without_secrets(str(path))
     if len(stored.encode()) > MAX_PATH_BYTES:
         raise InputError(f"Its path is longer than {MAX_PATH_BYTES:,} bytes: move it to a shorter one.")
     if stored == unicodedata.normalize("NFC", str(path)):

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from gieok.memory.engine import Owner
 from gieok.memory.errors import InputError
+from gieok.memory.owner import Owner
 from gieok.memory.search.indexing import Progress
 from gieok.memory.store import exports
 from gieok.memory.transfer.export import jsonl, markdown

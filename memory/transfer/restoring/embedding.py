@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from gieok.memory.engine import Owner
+from gieok.memory.owner import Owner
 from gieok.memory.search.indexing import Prepared, prepare
 
 
@@ -12,6 +12,6 @@ def prepared_by_id(owner: Owner, texts: Mapping[str, tuple[str, bool]]) -> dict[
     for withheld in (False, True):
         group = {name: text for name, (text, local_only) in texts.items() if local_only == withheld}
         if group:
-            embed = not withheld or owner.engine.embeds_locally
+            embed = not (withheld and owner.engine.embedding.remote)
             prepared.update(zip(group, prepare(owner, list(group.values()), embed=embed), strict=True))
     return prepared

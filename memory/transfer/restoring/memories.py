@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gieok.memory.engine import Owner
+from gieok.memory.owner import Owner
 from gieok.memory.records import Kept, Source
 from gieok.memory.search.indexing import Prepared, index_memories
 from gieok.memory.store import episodes, imports, memories

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 from zoneinfo import available_timezones
 
-from gieok.memory.engine import Owner
+from gieok.memory.owner import Owner
 from gieok.memory.records import Document
 from gieok.memory.search.indexing import index_document, prepare_document
 from gieok.memory.store import documents, episodes, imports, placeholders, users
@@ -76,7 +76,7 @@ class Restorer:
     def _words(self, tx: Transaction, lines: Sequence[schema.WordLine]) -> None:
         listed = {word.lower() for word in placeholders.words(tx)}
         for line in lines:
-            scrubbed = self._owner.engine.scrub(line.word)
+            scrubbed = self._owner.engine.remove_secrets(line.word)
             self._tally.report.dropped.update(scrubbed.dropped)
             word = " ".join(scrubbed.text.split())
             if not scrubbed.dropped and word.lower() not in listed:

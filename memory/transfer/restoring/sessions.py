@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import fields, replace
 
-from gieok.memory.engine import Owner
 from gieok.memory.language.text import storable
+from gieok.memory.owner import Owner
 from gieok.memory.records import Episode, Session
 from gieok.memory.search.indexing import Prepared, index_episodes
 from gieok.memory.store import episodes, imports, sessions, users

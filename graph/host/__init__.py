@@ -1,0 +1,1 @@
+"""Gieok beside a host's own agent, tools and stores."""

@@ -1,0 +1,168 @@
+"""Gieok as middleware for LangChain's `create_agent`."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, NotRequired, cast
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, hook_config
+from langchain.agents.middleware.types import ExtendedModelResponse, OmitFromInput
+from langchain_core.messages import AnyMessage, RemoveMessage, SystemMessage
+from langchain_core.retrievers import RetrieverLike
+from langgraph.config import get_config
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import Runtime, get_runtime
+from langgraph.types import Command
+
+from gieok.graph.asynchrony import in_thread
+from gieok.graph.host.knowledge import TIMEOUT_SECONDS, OtherStores
+from gieok.graph.host.models import HostModel, HostModels
+from gieok.graph.host.tool_results import admitted
+from gieok.graph.run_config import FindUser, asker_of, thread_of, user_in_context
+from gieok.memory.errors import SetupError
+from gieok.memory.owner import Handle
+from gieok.memory.privacy.gateway.chat import ChatGateway
+from gieok.memory.turn import forget, learn
+from gieok.memory.turn.brief import brief
+from gieok.memory.turn.messages import question_in, text_of
+from gieok.memory.turn.outage import Standby, unstored_on_failure
+from gieok.memory.turn.prompt import disclosed_prompt, has_read_local_only
+from gieok.memory.turn.receive import receive
+from gieok.memory.turn.state import Agent, Data, Run, TurnState
+
+Request = ModelRequest[Any]
+Response = ModelResponse[Any]
+
+
+class MemoryState(AgentState[Any]):
+    # What the turn did, under the names of the graph's output: notices, recalled, masked and so on. Besides:
+    # `open` until `after_agent`, since other middleware may end a run before `before_agent` or go round again after;
+    # `model`, the ticket of the one last called; `local_only`, once that has read such text; and `store_down`.
+    memory: NotRequired[Annotated[Data, OmitFromInput]]
+
+
+class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
+    """Recall, masking and learning for an existing agent. List it last, so that it sees the model that is called.
+
+    While the store is down the agent answers without memory, unless `require_store` is set.
+    """
+
+    state_schema = MemoryState
+
+    def __init__(
+        self,
+        memory: Handle,
+        *,
+        find_user: FindUser = user_in_context,
+        knowledge: Sequence[RetrieverLike] = (),
+        knowledge_timeout: float = TIMEOUT_SECONDS,
+        require_store: bool = False,
+    ) -> None:
+        self._engine = engine = memory._engine
+        stores = OtherStores(knowledge, engine.settings, knowledge_timeout)
+        self._agent, self._find_user = Agent(engine=engine, knowledge=stores), find_user
+        self._models = HostModels(engine)
+        self._standby = Standby(engine, require_store=require_store)
+
+    @hook_config(can_jump_to=["end"])
+    def before_agent(self, state: MemoryState, runtime: Runtime[Any]) -> Data:
+        turn = self._received(state["messages"])
+        # A host's messages are not ours to remove.
+        messages = [message for message in turn.written if not isinstance(message, RemoveMessage)]
+        update = {"messages": messages, "memory": _report(turn, open=turn.route == "retrieve")}
+        # A thread that ends in a reply, as when one agent hands over to the next, is the host's to continue.
+        if turn.route == "retrieve" or (state["messages"][-1].type == "ai" and not messages):
+            return update
+        # The model is not called, so the last turn's structured response would pass for this one's.
+        return {**update, "jump_to": "end", **({"structured_response": None} if "structured_response" in state else {})}
+
+    @hook_config(can_jump_to=["end"])
+    async def abefore_agent(self, state: MemoryState, runtime: Runtime[Any]) -> Data:
+        return await in_thread(self.before_agent, state, runtime)
+
+    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> ExtendedModelResponse[Any]:
+        masked, report = self._masked(request)
+        return ExtendedModelResponse(handler(masked), report)
+
+    async def awrap_model_call(
+        self, request: Request, handler: Callable[[Request], Awaitable[Response]]
+    ) -> ExtendedModelResponse[Any]:
+        masked, report = await in_thread(self._masked, request)
+        return ExtendedModelResponse(await handler(masked), report)
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        return admitted(self._engine, handler(request))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        return await in_thread(admitted, self._engine, await handler(request))
+
+    def after_agent(self, state: MemoryState, runtime: Runtime[Any]) -> Data:
+        report = state.get("memory", {})
+        if report.get("store_down") or not report.get("open"):
+            return {"memory": {**report, "open": False}}
+        run = self._run(engine=self._models.engine_for(report.get("model")))
+        turn = TurnState.resumed(run, {**report, "messages": state["messages"]})
+        with unstored_on_failure(turn):
+            learn.observe(turn)
+            # The host's model is the mind, unless the memory has its own.
+            turn.run = self._run() if self._engine.chat else run
+            learn.extract(turn)
+            learn.reconcile(turn)
+        return {"memory": {**report, **_report(turn, open=False)}}
+
+    async def aafter_agent(self, state: MemoryState, runtime: Runtime[Any]) -> Data:
+        return await in_thread(self.after_agent, state, runtime)
+
+    def _received(self, messages: Sequence[AnyMessage]) -> TurnState:
+        """A request to forget is answered here."""
+        turn = TurnState(self._run(), list(messages))
+        with self._standby.covering(turn):
+            receive(turn)
+            self._standby.catch_up()
+            if turn.route == "preview":
+                forget.preview(turn)
+            elif turn.route in ("erase", "decline"):
+                forget.erase(turn)
+        if turn.store_down:
+            self._standby.route(turn)
+        return turn
+
+    def _masked(self, request: Request) -> tuple[Request, Command[Any]]:
+        """The request with the masked prompt, and with a model that restores its reply."""
+        ticket, engine = self._models.admit(request.model)
+        to = cast(ChatGateway, engine.chat).destination
+        report: Data = cast(Data, request.state).get("memory", {})
+        if not report.get("open"):
+            report = _report(self._received(request.messages), open=True)
+        if report.get("local_only") and not to.local:
+            raise SetupError("A local model has read local-only text on this turn: let it finish the turn.")
+        instructions = text_of(request.system_message) if request.system_message else ""
+        run = self._run(engine=engine, system_prompt=instructions, tools=request.tools)
+        turn, outgoing = TurnState.resumed(run, {**report, "messages": request.messages}), None
+        if not turn.store_down:
+            with self._standby.covering(turn):
+                if "model" not in report:
+                    brief(turn)
+                elif turn.messages[-1].type == "tool":
+                    learn.observe(turn)
+                outgoing, local_only = disclosed_prompt(turn, to), has_read_local_only(turn)
+                report = {**report, "local_only": local_only}
+        outgoing = outgoing or self._standby.prompt(turn, to)
+        model, prompt = HostModel.around(request.model, to, outgoing.key), list(outgoing.messages)
+        if report.get("local_only"):
+            # Later middleware may swap in a remote model, so this prompt travels inside the local one.
+            model.sealed, prompt = prompt, [SystemMessage(""), question_in(prompt)]
+        parts: Any = {"model": model, "system_message": prompt[0], "messages": prompt[1:]}
+        return request.override(**parts), Command(update={"memory": {**report, **_report(turn, model=ticket)}})
+
+    def _run(self, **changes: Any) -> Run:
+        config = get_config()
+        asker = asker_of(config, get_runtime().context, self._find_user)
+        # A host's front end knows only its own interrupts, so the next message confirms an erasure.
+        thread = replace(thread_of(config, asker, own_checkpoints=False), nested=True, can_interrupt=False)
+        return Run(replace(self._agent, **changes), asker, thread)
+
+
+def _report(turn: TurnState, **more: object) -> Data:
+    return {**turn.report(), **({"store_down": True} if turn.store_down else {}), **more}

@@ -1,0 +1,56 @@
+"""One user's memory as a LangChain retriever."""
+
+from typing import Any
+
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from pydantic import ConfigDict, Field, field_validator
+
+from gieok.graph.asynchrony import in_thread
+from gieok.memory.language.text import identifier
+from gieok.memory.owner import Handle, Owner
+from gieok.memory.records import Kind
+from gieok.memory.search.recall import look_up
+from gieok.memory.search.results import Hit, Query
+from gieok.memory.store.visibility import Asker
+
+
+class MemoryRetriever(BaseRetriever):
+    """The full hybrid search, over messages, memories and documents. Its texts are not masked."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    memory: Handle = Field(exclude=True, repr=False, frozen=True)
+    user_id: str = Field(frozen=True)
+    k: int = 10
+    kinds: tuple[Kind, ...] = ()
+    include_local_only: bool = Field(False, frozen=True)
+
+    @field_validator("user_id", mode="before")
+    @classmethod
+    def _checked(cls, value: object) -> str:
+        return identifier(value, "user_id")
+
+    def _get_relevant_documents(self, query: str, *, run_manager: Any, k: int | None = None) -> list[Document]:
+        asked = Query(text=query, k=self.k if k is None else k, kinds=self.kinds)
+        owner = Owner(self.memory._engine, Asker(self.user_id, remote=not self.include_local_only))
+        return [_document(hit) for hit in look_up(owner, asked, use=True).hits]
+
+    async def _aget_relevant_documents(self, query: str, *, run_manager: Any, k: int | None = None) -> list[Document]:
+        return await in_thread(self._get_relevant_documents, query, run_manager=run_manager, k=k)
+
+
+def _document(hit: Hit) -> Document:
+    metadata = {
+        "kind": hit.kind,
+        "source": hit.refs[0] if hit.kind == "document" else hit.role or "memory",
+        "said_at": hit.said_at.isoformat(),
+        "session": hit.session,
+        "status": hit.status,
+        "outcome": hit.outcome,
+        "passing": hit.passing,
+        "score": hit.score,
+        "why": str(hit.why),
+        "local_only": hit.local_only,
+    }
+    return Document(hit.text, id=hit.id, metadata=metadata)

@@ -1,0 +1,80 @@
+"""Running a host's tools, so that no secret or oversized result ever reaches the state."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from functools import wraps
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool, StructuredTool, Tool, tool
+from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt.tool_node import ToolCallRequest
+
+from gieok.graph.asynchrony import in_thread
+from gieok.graph.nested_text import rewrite_all
+from gieok.memory.errors import InputError
+from gieok.memory.language.text import MAX_CHARACTERS
+from gieok.memory.owner import Engine
+from gieok.memory.turn.messages import is_ours, own_id, text_of
+
+# Room for the note, and for the markers of secrets, which may be longer than they were.
+_KEPT = MAX_CHARACTERS - 1000
+
+
+def as_tools(given: Sequence[BaseTool | Callable[..., Any]]) -> tuple[BaseTool, ...]:
+    return tuple(_also_sync(each if isinstance(each, BaseTool) else tool(each)) for each in given)
+
+
+def tool_node(engine: Engine, readers: Sequence[BaseTool], tools: Sequence[BaseTool]) -> ToolNode:
+    own = {reader.name for reader in readers}
+    if taken := own & {each.name for each in tools}:
+        raise InputError(f"The tool name {min(taken)} is Gieok's own: give yours another.")
+
+    def finished(request: ToolCallRequest, result: Any) -> Any:
+        # A look-up that was called wrongly is no episode either.
+        if request.tool_call["name"] in own and not is_ours(result):
+            result = result.model_copy(update={"id": own_id()})
+        return admitted(engine, result)
+
+    def call(request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> Any:
+        return finished(request, execute(request))
+
+    async def acall(request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:
+        return await in_thread(finished, request, await execute(request))
+
+    return ToolNode([*readers, *tools], handle_tool_errors=_error_text, wrap_tool_call=call, awrap_tool_call=acall)
+
+
+def admitted(engine: Engine, result: Any) -> Any:
+    """A tool's message or command, as it may be checkpointed by anyone and shown to the model."""
+
+    def shortened(value: Any) -> Any:
+        if not isinstance(value, ToolMessage) or len(text := text_of(value)) <= MAX_CHARACTERS:
+            return value
+        # Rid of secrets before the cut, and cut at a space, so that no half of a secret or a name gets through.
+        start = engine.without_secrets(text[:MAX_CHARACTERS])[:_KEPT]
+        cut = max(start.rfind(" ", _KEPT - 1000), start.rfind("\n", _KEPT - 1000))
+        note = f"(cut short: the result had {len(text):,} characters)"
+        return value.model_copy(update={"content": f"{start[:cut] if cut > 0 else start}\n{note}"})
+
+    return rewrite_all(result, engine.without_secrets, shortened)
+
+
+def _also_sync(given: BaseTool) -> BaseTool:
+    """Under `invoke`, a tool that has only a coroutine would fail, and be remembered as broken."""
+    if not isinstance(given, StructuredTool | Tool) or given.func or not (coroutine := given.coroutine):
+        return given
+
+    @wraps(coroutine)
+    def run(*arguments: Any, **options: Any) -> Any:
+        async def awaited() -> Any:
+            return await coroutine(*arguments, **options)
+
+        # A ToolNode gives each call a thread, so no loop is running here.
+        return asyncio.run(awaited())
+
+    return given.model_copy(update={"func": run})
+
+
+def _error_text(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"

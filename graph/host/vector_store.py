@@ -1,0 +1,101 @@
+"""One user's current memories as a read-only langchain-postgres vector store."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from functools import cache, partial, wraps
+from typing import Any, NoReturn
+
+from langchain_core.embeddings import Embeddings
+from langchain_postgres import PGEngine, PGVectorStore
+from sqlalchemy import NullPool, event
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from gieok.graph.asynchrony import in_thread
+from gieok.memory.errors import InputError
+from gieok.memory.language.text import identifier, within_limit
+from gieok.memory.owner import Engine, Handle
+from gieok.memory.store import hosted
+from gieok.memory.store.migrate import SCHEMA
+
+_WRITES = ("add_", "delete", "from_", "apply_", "reindex", "drop_")
+
+
+def memory_vector_store(memory: Handle, user_id: str, *, include_local_only: bool = False) -> PGVectorStore:
+    """Their facts, experiences and rules, by similarity. The database applies the user, so no filter can widen it."""
+    engine, user_id = memory._engine, identifier(user_id, "user_id")
+    return _ReadOnlyStore.create_sync(
+        PGEngine.from_engine(_connections(engine, user_id, include_local_only=include_local_only), _loop()),
+        _StoreEmbeddings(engine, user_id),
+        hosted.VIEW,
+        schema_name=SCHEMA,
+        id_column="id",
+        content_column="text",
+        embedding_column="vector",
+        metadata_columns=list(hosted.VIEW_METADATA),
+    )
+
+
+class _StoreEmbeddings(Embeddings):
+    def __init__(self, engine: Engine, user_id: str) -> None:
+        self._owner = engine.owner(user_id)
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [vector.tolist() for vector in self._owner.embedder.embed_passages(list(map(self._clean, texts)))]
+
+    def embed_query(self, text: str) -> list[float]:
+        return [float(value) for value in self._owner.embedder.embed_query(self._clean(text))]
+
+    async def aembed_query(self, text: str) -> list[float]:
+        return await in_thread(self.embed_query, text)
+
+    def _clean(self, text: str) -> str:
+        return self._owner.engine.without_secrets(within_limit(text))
+
+
+class _ReadOnlyStore(PGVectorStore):
+    """Its methods are replaced below, by name, so that one added by a later version is covered too."""
+
+
+def _refuse(*_: Any, **__: Any) -> NoReturn:
+    raise InputError("This vector store is read-only: use remember, correct and forget on memory.user(...).")
+
+
+def _without_hybrid(search: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(search)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        # langchain-postgres pastes that config's fields into its SQL.
+        if options.get("hybrid_search_config") is not None:
+            raise InputError("This vector store takes no hybrid_search_config: use MemoryRetriever for hybrid search.")
+        return search(*arguments, **options)
+
+    return checked
+
+
+for _name in vars(PGVectorStore):
+    if _name.startswith(_WRITES) or _name.removeprefix("a").startswith(_WRITES):
+        setattr(_ReadOnlyStore, _name, _refuse)
+    elif "search" in _name:
+        setattr(_ReadOnlyStore, _name, _without_hybrid(getattr(PGVectorStore, _name)))
+
+
+def _connections(engine: Engine, user_id: str, *, include_local_only: bool) -> AsyncEngine:
+    """It needs async connections, which the memory's pool has not. One for each search leaves nothing to close."""
+    connect_async = partial(hosted.connect_async, engine.database.pool)
+    bound = {"user": user_id, "local_only": "on" if include_local_only else "off"}
+
+    def bind(connection: Any) -> None:
+        connection.exec_driver_sql(hosted.BIND_VIEW, {**bound, "search_path": engine.database.search_path})
+
+    connections = create_async_engine(
+        "postgresql+psycopg://", async_creator=connect_async, poolclass=NullPool, hide_parameters=True
+    )
+    event.listen(connections.sync_engine, "begin", bind)
+    return connections
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.SelectorEventLoop()
+    threading.Thread(target=loop.run_forever, name="gieok-vectors", daemon=True).start()
+    return loop

@@ -1,0 +1,49 @@
+"""Reading from a run's config and context who is asking, and in which thread."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+
+from gieok.memory.errors import InputError
+from gieok.memory.language.text import identifier
+from gieok.memory.store.visibility import Asker
+from gieok.memory.turn.state import Thread
+
+FindUser = Callable[[RunnableConfig, Any], str | None]
+
+
+def from_context(context: Any, name: str) -> Any:
+    """A host graph passes its own context, which may be an object, a dict or nothing."""
+    return context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+
+
+def user_in_context(config: RunnableConfig, context: Any) -> str | None:
+    user_id: str | None = from_context(context, "user_id") or config.get("configurable", {}).get("user_id")
+    return user_id
+
+
+def asker_of(config: RunnableConfig, context: Any, find_user: FindUser) -> Asker:
+    user_id = find_user(config, context)
+    if user_id is None:
+        raise InputError('Say whose memory to use: pass context={"user_id": "..."}.')
+    incognito = False in (from_context(context, "remember"), config.get("configurable", {}).get("remember"))
+    return Asker(identifier(user_id, "user_id"), incognito=incognito)
+
+
+def thread_id_of(config: RunnableConfig) -> str | None:
+    thread = config.get("configurable", {}).get("thread_id")
+    return None if thread is None else identifier(thread, "thread_id")
+
+
+def thread_of(config: RunnableConfig, asker: Asker, *, own_checkpoints: bool) -> Thread:
+    configurable = config.get("configurable", {})
+    nested = "|" in configurable.get("checkpoint_ns", "")
+    return Thread(
+        id=thread_id_of(config),
+        nested=nested,
+        hosted=nested or not own_checkpoints,
+        forked=bool(config.get("metadata", {}).get("checkpoint_id")),
+        # Resuming needs a checkpoint, which neither an incognito run nor a host without a checkpointer has.
+        can_interrupt=configurable.get("__pregel_checkpointer") is not None and not asker.incognito,
+    )

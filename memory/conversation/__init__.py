@@ -1,1 +1,0 @@
-"""A session's messages: storing them, following edits, and building the prompt from them."""

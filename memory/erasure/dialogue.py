@@ -1,0 +1,226 @@
+"""Forgetting in a conversation: the request, the preview, the answer to it, and the receipt."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from gieok.memory.erasure.erase import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
+from gieok.memory.erasure.forget import forget, plan_of, preview, scope_of
+from gieok.memory.erasure.plan import Item, Plan, Receipt, Scope
+from gieok.memory.erasure.requests import ForgetRequest, is_clear_yes, is_plain_no, read_forget_request, referent
+from gieok.memory.errors import ErasedMeanwhileError, InputError
+from gieok.memory.language.cues import is_question
+from gieok.memory.language.phrases import phrase
+from gieok.memory.language.text import MAX_CHARACTERS
+from gieok.memory.owner import Owner
+from gieok.memory.records import Turn
+from gieok.memory.store import documents, episodes, erasure_log, erasure_search, hosted, memories, sessions
+from gieok.memory.store.erasure_log import Awaiting, Request
+
+Step = Literal["preview", "erase", "decline", "move on"]
+
+_PLAN = TypeAdapter(Plan)
+_RECENT_TURNS = 12
+_WORDS_IN_A_NAME = 4
+
+_PREVIEW_LINES = 15
+_WIDTH = 100
+_REMAINING = {
+    DISK_SCRUB_DUE: "forget_scrub_due",
+    LEFT_TO_OPERATOR: "forget_operator",
+    NAMED_SESSION: "forget_session_id",
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    receipt: Receipt | None = None  # of the dry run, when it awaits a yes, or of the erasure
+
+
+def step_for(owner: Owner, session: str, text: str) -> Step | None:
+    """What a user's message means for erasure, if anything. "move on" leaves a preview unanswered."""
+    awaiting = _awaiting(owner, session)
+    return _step(text, [awaiting] if awaiting else [], owner.now())
+
+
+def replay(turns: Sequence[Turn], now: datetime) -> Iterator[Step | None]:
+    """For each turn of a history that is not in the store, the step that its round trip took, by the user's words."""
+    step, awaiting = None, list[Awaiting]()
+    for turn in turns:
+        if turn.role == "user":
+            text = turn.text[:MAX_CHARACTERS]
+            step = _step(text, awaiting, now)
+            awaiting = ["confirmation"] if step == "preview" else []
+            if awaiting and (request := _request_in(text, now)).scope == "topic":
+                awaiting += ["name"] if request.refers_back or not request.about else []
+        yield None if step == "move on" else step
+
+
+def without_forgetting(turns: Sequence[Turn], now: datetime) -> list[Turn]:
+    """A request to forget and its preview quote the very thing."""
+    return [turn for turn, step in zip(turns, replay(turns, now), strict=True) if step is None]
+
+
+def session_awaiting(owner: Owner, history: Sequence[Turn]) -> str | None:
+    """For a history with no ids that holds nothing but a request to forget: the session in which it was made."""
+    now = owner.now()
+    steps = list(takewhile(bool, replay(history, now)))
+    if len(steps) < len(history) or steps[-1:] != ["preview"] or history[-1].role == "user":
+        return None
+    with owner.read() as tx:
+        asking = hosted.asking_before_any_message(tx)
+    # With two, or with one that previewed something else, a yes would confirm what it was not meant for.
+    if len(asking) != 1 or (stored := _request(owner, asking[0])) is None:
+        return None
+    said = next(turn.text for turn in reversed(history) if turn.role == "user")
+    meant = _scope(owner, asking[0], _request_in(owner.engine.without_secrets(said[:MAX_CHARACTERS]), now))
+    return asking[0] if meant == (stored.plan and _PLAN.validate_python(stored.plan).scope) else None
+
+
+def ask(owner: Owner, session: str, text: str) -> Reply:
+    scope = _scope(owner, session, _request_in(text, owner.now()))
+    if scope is None:
+        _await(owner, session, "name")
+        return Reply(phrase("forget_which", text))
+    previewed = preview(owner, scope, text)
+    if not previewed.counts:
+        _await(owner, session, None)
+        return Reply(preview_text(owner, previewed, text))
+    _await(owner, session, "confirmation", _PLAN.dump_python(plan_of(previewed), mode="json"))
+    return Reply(f"{preview_text(owner, previewed, text)}\n{phrase('forget_confirm', text)}", previewed)
+
+
+def carry_out(owner: Owner, session: str, like: str) -> Reply:
+    """Erase exactly what was previewed."""
+    request = _request(owner, session)
+    try:
+        if request is None or request.awaiting != "confirmation":
+            return Reply(phrase("forget_stale", like))
+        receipt = forget(owner, _PLAN.validate_python(request.plan))
+    except ErasedMeanwhileError:
+        _await(owner, session, None)
+        return Reply(phrase("forget_stale", like))
+    return Reply(receipt_text(receipt, like), receipt)
+
+
+def withdraw(owner: Owner, session: str, like: str) -> Reply:
+    _await(owner, session, None)
+    return Reply(phrase("forget_declined", like))
+
+
+def preview_text(owner: Owner, previewed: Receipt, like: str) -> str:
+    lines = [phrase("forget_nothing", like)]
+    if previewed.counts:
+        opening = "forget_everything" if previewed.scope == "everything" else "forget_preview"
+        lines = [
+            phrase(opening, like, counts=counts_text(previewed.counts, like)),
+            *_lines(owner, previewed.items[:_PREVIEW_LINES], like),
+        ]
+    if len(previewed.items) > _PREVIEW_LINES:
+        lines.append(phrase("forget_more", like, count=len(previewed.items) - _PREVIEW_LINES))
+    if previewed.similar:
+        lines.append(phrase("forget_similar", like))
+        lines += [
+            f"{line} [{item.id}]"
+            for line, item in zip(_lines(owner, previewed.similar, like), previewed.similar, strict=True)
+        ]
+    return "\n".join(lines)
+
+
+def receipt_text(receipt: Receipt, like: str) -> str:
+    lines = [phrase("forget_done", like, counts=counts_text(receipt.counts, like), id=receipt.id)]
+    if receipt.hosts:
+        lines.append(phrase("forget_hosts", like, hosts=", ".join(receipt.hosts)))
+    if receipt.host_threads:
+        lines.append(phrase("forget_host_threads", like))
+    lines += [phrase(_REMAINING[left], like) for left in receipt.remaining]
+    return "\n".join(lines)
+
+
+def counts_text(counts: Mapping[str, int], like: str) -> str:
+    return ", ".join(phrase(f"count_{kind}", like, count=f"{count:,}") for kind, count in counts.items())
+
+
+def _step(text: str, awaiting: Collection[Awaiting], now: datetime) -> Step | None:
+    if "confirmation" in awaiting and is_clear_yes(text):
+        return "erase"
+    if awaiting and is_plain_no(text):
+        return "decline"
+    if read_forget_request(text, now) or ("name" in awaiting and _may_be_a_name(text)):
+        return "preview"
+    return "move on" if awaiting else None
+
+
+def _request_in(text: str, now: datetime) -> ForgetRequest:
+    """What is no request by itself is the name that was asked for."""
+    return read_forget_request(text, now) or ForgetRequest("topic", text.strip(" .!\n"))
+
+
+def _scope(owner: Owner, session: str, request: ForgetRequest) -> Scope | None:
+    """None when the user has to say whom or what they mean."""
+    if request.scope == "everything":
+        return Scope(kind="everything")
+    if request.scope == "session":
+        return scope_of(owner, session=session)
+    with owner.read() as tx:
+        if request.scope == "last":
+            return Scope(kind="memory", ids=tuple(turn.id for turn in erasure_search.last_round_trip(tx, session)))
+        if request.about and (memories.get(tx, request.about) or episodes.get(tx, request.about)):
+            return Scope(kind="memory", ids=(request.about,))
+        if request.about and documents.get(tx, request.about):
+            return Scope(kind="document", ids=(request.about,))
+        stored = sessions.get(tx, session)
+        recent = episodes.of_session(tx, session, after=stored.length - _RECENT_TURNS) if stored else []
+    about = referent(request, [turn.text for turn in recent]) if request.refers_back else request.about
+    period = request.period
+    if request.scope == "topic" and not about:
+        return None
+    try:
+        return scope_of(
+            owner, about=about, since=period.first if period else None, until=period.last if period else None
+        )
+    except InputError:
+        return None
+
+
+def _may_be_a_name(text: str) -> bool:
+    return len(text.split()) <= _WORDS_IN_A_NAME and not is_question(text) and not is_clear_yes(text)
+
+
+def _request(owner: Owner, session: str) -> Request | None:
+    now = owner.now()
+    with owner.read() as tx:
+        request = erasure_log.request(tx, session)
+    return request if request and now - request.asked_at < erasure_log.ANSWER_WITHIN else None
+
+
+def _awaiting(owner: Owner, session: str) -> Awaiting | None:
+    request = _request(owner, session)
+    return request.awaiting if request else None
+
+
+def _await(owner: Owner, session: str, awaiting: Awaiting | None, plan: Any = None) -> None:
+    now = owner.now()
+    with owner.write() as tx:
+        if owner.asker.incognito and awaiting is None:
+            erasure_log.delete_request(tx, session)
+        else:
+            erasure_log.save_request(tx, session, Request(now, awaiting, plan))
+
+
+def _lines(owner: Owner, items: Sequence[Item], like: str) -> list[str]:
+    return [f"- {owner.local(item.said_at):%Y-%m-%d} {_words(item, like)}" for item in items]
+
+
+def _words(item: Item, like: str) -> str:
+    """A fact is marked, since it often reads just like the message that it came from."""
+    text = " ".join(item.text[: 4 * _WIDTH].split())
+    shown = f"{text[:_WIDTH]}{'…' if len(text) > _WIDTH else ''}"
+    if item.label:
+        return f"{item.label}: {shown}"
+    return phrase("forget_learned", like, text=shown) if item.kind in ("fact", "experience", "rule") else shown

@@ -1,0 +1,201 @@
+"""Carrying out a plan, in the caller's one transaction."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from gieok.memory.erasure.plan import Plan, Receipt, Scope
+from gieok.memory.erasure.topic import Topic
+from gieok.memory.erasure.trimming import refuse_if_changed, rewrite_memories, rewrite_texts
+from gieok.memory.errors import ErasedMeanwhileError, InputError
+from gieok.memory.language.terms import terms
+from gieok.memory.owner import Owner
+from gieok.memory.records import Kept, id_finder, new_id
+from gieok.memory.store import (
+    aegra,
+    checkpoints,
+    disclosures,
+    documents,
+    episodes,
+    erasure_log,
+    erasure_writes,
+    memories,
+    placeholders,
+    users,
+    work,
+)
+from gieok.memory.store import erasure_search as search
+from gieok.memory.store.transaction import Transaction
+
+DISK_SCRUB_DUE = "Its bytes stay in the database's files until the next sweep: `gieok sweep` does that now."
+LEFT_TO_OPERATOR = (
+    "The database's operator must remove its bytes from the files: VACUUM FULL and ANALYZE on the tables, "
+    "then let the WAL, replicas and backups that hold them expire."
+)
+NAMED_SESSION = "The id of a session names it too, and stays while the session does: see `gieok forget --session`."
+
+
+@dataclass(frozen=True)
+class _Taken:
+    gone: set[str]
+    touched: list[str]  # those, and what was rewritten
+    orphans: list[Kept]  # memories that went for having lost their last source
+    recalled_in: set[str]  # sessions
+
+
+def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
+    """`tx` must hold the user's lock."""
+    _refuse_if_outdated(tx, plan)
+    erasure_writes.raise_count(tx)
+    scope = plan.scope
+    # While any mention of the topic stays, so must its placeholder and its place on the user's list.
+    topic = Topic(scope.about) if scope.about and scope.is_unbounded and not plan.spared else None
+    traces, names = _traces_taken(tx, plan), names_in(tx, plan)
+    said = [cut.id for cut in plan.cuts if cut.kind == "episode"]
+    sessions = {*erasure_writes.refs_of(tx, said), *(trace.session or "" for trace in traces)}
+
+    taken = _take_items(owner, tx, plan)
+    exposed = sessions | taken.recalled_in | set(erasure_log.delete_requests(tx))
+    counts = Counter(plan.counts) + Counter(kept.kind for kept in taken.orphans)
+    counts["summary"] = _clear_sessions(owner, tx, scope, topic, sessions, taken.touched)
+    counts.update(clear_labels(tx, names, topic))
+    counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed, taken.touched)
+    aegra.clear(tx, None if scope.kind == "everything" else exposed, topic.is_in if topic else None)
+    hosts = _clear_ledger(tx, plan, taken.touched, traces)
+    if scope.kind == "everything" and not plan.spared:
+        erasure_writes.delete_the_rest(tx)
+
+    embedded = owner.engine.database.home is not None
+    entry = erasure_log.Erasure(new_id(), owner.now(), scope.kind, dict(+counts), scrub_due=embedded)
+    erasure_log.append(tx, entry, sorted(taken.gone))
+    named = topic is not None and any(map(topic.is_in, search.session_ids_holding(tx, topic.spelling)))
+    return Receipt(
+        id=entry.id,
+        erased_at=entry.erased_at,
+        scope=scope.kind,
+        counts=entry.counts,
+        hosts=tuple(hosts),
+        host_threads=host_threads,
+        remaining=(DISK_SCRUB_DUE if embedded else LEFT_TO_OPERATOR, *[NAMED_SESSION] * named),
+    )
+
+
+def names_in(tx: Transaction, plan: Plan) -> list[str]:
+    """The placeholders' values that occur in what is about to be erased."""
+    values = [value for _, value in placeholders.numbers(tx)]
+    if not values or plan.scope.kind == "everything":
+        return []
+    return search.values_in(tx, values, {cut.id for cut in plan.cuts})
+
+
+def clear_labels(tx: Transaction, names: Sequence[str], topic: Topic | None) -> dict[str, int]:
+    """Call it once the items are gone. Returns how many of each kind went."""
+    values: list[str] = []
+    words: list[str] = []
+    if topic:
+        erasure_writes.clear_attributes(tx, list(filter(topic.is_in, search.attributes_holding(tx, topic.spelling))))
+        values = [value for _, value in placeholders.numbers(tx) if topic.is_in(value)]
+        words = list(filter(topic.is_in, placeholders.words(tx)))
+        # What was said since the preview stays, and must stay masked.
+        if (values or words) and _is_still_mentioned(tx, topic):
+            values, words = [], []
+    return {
+        "placeholder": erasure_writes.delete_placeholders(tx, [*_unheld(tx, names), *values]),
+        "word": sum(placeholders.unlist_word(tx, word) for word in words),
+    }
+
+
+def _refuse_if_outdated(tx: Transaction, plan: Plan) -> None:
+    if plan.user != tx.user_id:
+        raise InputError("That preview is another user's, so nothing was erased: make one for this user.")
+    if users.profile(tx).erasures != plan.erasures:
+        raise ErasedMeanwhileError("Something else was erased since the preview, so nothing was erased now: ask again.")
+    said = [cut.id for cut in plan.cuts if cut.kind == "episode"]
+    if search.count_episodes(tx, said) < len(said):
+        raise ErasedMeanwhileError(
+            "Some of it has gone into a digest since the preview, so nothing was erased: ask again."
+        )
+    for cut in (cut for cut in plan.cuts if cut.checksum and not cut.spans):
+        if current := memories.get(tx, cut.id) or documents.get(tx, cut.id):
+            refuse_if_changed(current.text, cut)
+
+
+def _take_items(owner: Owner, tx: Transaction, plan: Plan) -> _Taken:
+    partial = [cut for cut in plan.cuts if cut.source is None and cut.spans]
+    reworded, orphans = rewrite_memories(owner, tx, plan)
+    gone = {*(cut.id for cut in plan.cuts if cut.source is None and not cut.spans), *(kept.id for kept in orphans)}
+    rewritten = [*(cut.id for cut in partial), *(kept.id for kept in reworded)]
+    touched = [*gone, *rewritten]
+    recalled_in = search.sessions_that_recalled(tx, touched)
+    rewrite_texts(owner, tx, partial)
+    work.schedule(tx, "index", rewritten, owner.now())
+    _bury(tx, gone, [cut.id for cut in partial])
+    erasure_writes.delete_items(tx, gone)
+    return _Taken(gone, touched, orphans, recalled_in)
+
+
+def _clear_sessions(
+    owner: Owner, tx: Transaction, scope: Scope, topic: Topic | None, sessions: set[str], touched: Sequence[str]
+) -> int:
+    """Their summaries and the record of their recalls. Returns how many summaries went."""
+    now, spelling = owner.now(), topic.spelling if topic else search.Spelling()
+    summarised = erasure_writes.clear_summaries(tx, sessions, spelling)
+    emptied = erasure_writes.delete_empty_sessions(tx, sessions)
+    work.schedule(tx, "summarise", set(summarised) - set(emptied), now)
+    erasure_writes.clear_reasons(tx, touched, spelling, scope.start, scope.end or (scope.start and now))
+    erasure_writes.detach_recalls(tx, emptied)
+    return len(summarised)
+
+
+def _traces_taken(tx: Transaction, plan: Plan) -> list[search.Trace]:
+    """Any session that said a fact has seen its wording, but a digest's entries have nothing to do with each other."""
+    cut = {(cut.id, cut.source) for cut in plan.cuts}
+    traces = search.traces_of(tx, {cut.id for cut in plan.cuts if cut.kind != "episode"})
+    return [
+        trace
+        for trace in traces
+        if trace.kind != "digest" or not cut.isdisjoint([(trace.memory, trace.number), (trace.memory, None)])
+    ]
+
+
+def _clear_ledger(tx: Transaction, plan: Plan, touched: Sequence[str], traces: Sequence[search.Trace]) -> list[str]:
+    """Returns the hosts that had been sent any of it, if only as a message that has since expired."""
+    if plan.scope.kind == "everything" and not plan.spared:
+        return sorted({recipient.host for recipient in disclosures.recipients(tx)})
+    cut = {(cut.id, cut.source) for cut in plan.cuts}
+    cited = {trace.episode for trace in traces if trace.episode and (trace.memory, trace.number) in cut}
+    return erasure_writes.strike_from_ledger(tx, {*touched, *cited.difference(plan.spared)})
+
+
+def _bury(tx: Transaction, gone: Collection[str], cut: Collection[str]) -> None:
+    """What was only cut may expire later, and must not then come back whole."""
+    episodes.bury_all(tx, {**erasure_writes.refs_of(tx, gone), episodes.ERASED: [*gone, *cut]})
+
+
+def _clear_threads(
+    tx: Transaction, plan: Plan, exposed: set[str], touched: Sequence[str]
+) -> tuple[int, tuple[str, ...]]:
+    """Returns how many checkpoints went, and the threads that are left to their host."""
+    threads = erasure_writes.own_threads(tx)
+    everything = plan.scope.kind == "everything"
+    held = set(threads) if everything else exposed & threads.keys()
+    # A checkpoint also holds what no episode does: a tool call's arguments, or the report of what a turn replaced.
+    has_item, topic = id_finder(touched), Topic(plan.scope.about) if plan.scope.about else None
+    holding = checkpoints.holding(
+        tx, threads.keys() - held, lambda text: (topic is not None and topic.is_spelled_in(text)) or has_item(text)
+    )
+    return checkpoints.delete(tx, held | holding), tuple(sorted(thread for thread in held if threads[thread]))
+
+
+def _unheld(tx: Transaction, names: Sequence[str]) -> set[str]:
+    """A name that other memories still hold keeps its placeholder, and so stays masked wherever it turns up."""
+    its_terms = {name: terms(name) for name in names}
+    frequency = search.term_frequencies(tx, set(chain.from_iterable(its_terms.values())))
+    rarest = {name: min(its_terms[name], key=lambda term: frequency.get(term, 0), default="") for name in names}
+    return rarest.keys() - search.values_held(tx, rarest)
+
+
+def _is_still_mentioned(tx: Transaction, topic: Topic) -> bool:
+    searches = (search.episodes_holding, search.memories_holding, search.documents_holding)
+    return any(topic.is_in(item.text) for holding in searches for item in holding(tx, topic.spelling))

@@ -1,0 +1,151 @@
+"""Forgetting as callers ask for it: a preview, then the erasure."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from pathlib import Path
+
+from gieok.memory.erasure.erase import DISK_SCRUB_DUE, erase
+from gieok.memory.erasure.plan import Item, Plan, Receipt, Scope, ScopeKind
+from gieok.memory.erasure.planning import make_plan
+from gieok.memory.erasure.topic import Topic
+from gieok.memory.errors import InputError, ModelError, NotFoundError
+from gieok.memory.language.text import identifier, storable
+from gieok.memory.lifecycle.reindex import reindex_some
+from gieok.memory.owner import Owner, moment
+from gieok.memory.search.recall import find
+from gieok.memory.search.results import Hit, Query
+from gieok.memory.store import checkpoints, erasure_search, erasure_writes, placeholders
+from gieok.memory.store.disk import scrub_disk
+from gieok.memory.store.transaction import Transaction
+
+_SIMILAR = 5
+
+
+def scope_of(
+    owner: Owner,
+    *,
+    about: str | None = None,
+    ids: str | Sequence[str] | None = None,
+    session: str | None = None,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    document: str | Path | None = None,
+    everything: bool = False,
+) -> Scope:
+    """A session and a period narrow each other, and a topic. Ids add to any of them."""
+    items = [identifier(item, "id") for item in ([ids] if isinstance(ids, str) else ids or ())]
+    given: dict[ScopeKind, bool] = {
+        "everything": everything is True,
+        "topic": about is not None,
+        "session": session is not None,
+        "period": since is not None or until is not None,
+        "document": document is not None,
+        "memory": bool(items),
+    }
+    kinds = [kind for kind, is_given in given.items() if is_given]
+    if not kinds or (everything and len(kinds) > 1):
+        raise InputError("Say what to forget: an id, a topic, a session, a period or a document, or else everything.")
+    start = None if since is None else _bound(owner, since, after=False)
+    end = None if until is None else _bound(owner, until, after=True)
+    if start and end and start >= end:
+        raise InputError("`since` is later than `until`: swap them.")
+    return Scope(
+        kind=kinds[0],
+        ids=(*items, *([] if document is None else [_document(owner, document)])),
+        about=None if about is None else Topic(owner.engine.without_secrets(about)).words,
+        session=None if session is None else identifier(session, "session id"),
+        start=start,
+        end=end,
+    )
+
+
+def preview(owner: Owner, scope: Scope, request: str = "") -> Receipt:
+    owner.now()
+    with owner.read() as tx:
+        plan, items = make_plan(owner, tx, scope)
+        counts = plan.counts | remnants(tx, plan, request)
+    return Receipt(scope=scope.kind, counts=counts, items=items, similar=_similar(owner, plan), _plan=plan)
+
+
+def forget(owner: Owner, what: Scope | Plan, *, scrub: bool = False) -> Receipt:
+    """A plan is carried out as it was previewed. A scope is planned under the lock, so that nothing slips in."""
+    owner.now()
+    with owner.write() as tx:
+        receipt = erase(owner, tx, what if isinstance(what, Plan) else make_plan(owner, tx, what)[0])
+    reindex_some(owner)
+    owner.engine.background.nudge()
+    if scrub and DISK_SCRUB_DUE in receipt.remaining:
+        scrub_disk(owner.engine.database)
+        return replace(receipt, remaining=tuple(step for step in receipt.remaining if step != DISK_SCRUB_DUE))
+    return receipt
+
+
+def plan_of(previewed: Receipt, keep: Collection[str] = ()) -> Plan:
+    if previewed._plan is None:
+        raise InputError("Give the receipt of a dry run: forget(..., dry_run=True).")
+    spared = ({keep} if isinstance(keep, str) else set(keep)) - {item.id for item in previewed.similar}
+    if not spared <= {cut.id for cut in previewed._plan.cuts}:
+        raise InputError("`keep` holds something that is no id of this preview, so nothing was erased: check it.")
+    return previewed._plan.sparing(spared)
+
+
+def remnants(tx: Transaction, plan: Plan, request: str) -> dict[str, int]:
+    """By kind. Placeholders and checkpoints go with any item, so they are counted only where there is none.
+
+    `request` is the message that asked, which its own thread's checkpoints may already hold.
+    """
+    scope = plan.scope
+    if scope.kind == "everything" and not plan.cuts:
+        return dict(+Counter(word=len(placeholders.words(tx)), placeholder=len(placeholders.numbers(tx))))
+    if not (scope.about and scope.is_unbounded):
+        return {}
+    topic = Topic(scope.about)
+
+    def names_it(text: str) -> bool:
+        return topic.is_in_encoded(text.replace(request, " ") if request else text)
+
+    counts = Counter(word=sum(map(topic.is_in, placeholders.words(tx))))
+    if not plan.cuts:
+        counts["placeholder"] = sum(topic.is_in(value) for _, value in placeholders.numbers(tx))
+        threads = checkpoints.holding(tx, erasure_writes.own_threads(tx), names_it)
+        counts["checkpoint"] = checkpoints.count(tx, threads)
+    return dict(+counts)
+
+
+def _similar(owner: Owner, plan: Plan) -> tuple[Item, ...]:
+    taken = {cut.id for cut in plan.cuts}
+    # A remote embedder that is down must not stand between a user and their erasure.
+    with suppress(ModelError):
+        hits = find(owner, Query(text=plan.scope.about, k=10 * _SIMILAR)).hits if plan.scope.about else ()
+        others = {hit.id: hit for hit in hits if hit.id not in taken and _is_alike(hit, taken)}
+        return tuple(Item(id=hit.id, kind=hit.kind, text=hit.text, said_at=hit.said_at) for hit in others.values())[
+            :_SIMILAR
+        ]
+    return ()
+
+
+def _is_alike(hit: Hit, taken: Collection[str]) -> bool:
+    """A turn that was found only for standing next to a mention is not."""
+    return bool(hit.why.words) or hit.why.neighbour not in taken
+
+
+def _bound(owner: Owner, value: date | str, *, after: bool) -> datetime:
+    """Both ends are inclusive: a date to the end of its day, and a datetime to its instant."""
+    when = moment(owner, value)
+    if isinstance(when, datetime):
+        return when + timedelta(microseconds=after)
+    day = min(max(when, date(2, 1, 1)), date(9998, 1, 1))
+    return owner.local(datetime.combine(day + timedelta(after), time.min))
+
+
+def _document(owner: Owner, document: str | Path) -> str:
+    name = storable(str(document))
+    path = Path(name).expanduser()
+    with owner.read() as tx:
+        found = erasure_search.document_at(tx, [name, str(path.absolute()), storable(str(path.resolve()))])
+    if found is None:
+        raise NotFoundError("No document has that path or id.")
+    return found

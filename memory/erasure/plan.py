@@ -1,0 +1,181 @@
+"""What an erasure would take. A draft has the texts at hand; a plan holds only ids, offsets and the topic."""
+
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal, Self
+
+from gieok.memory.language.sentences import Span, overlaps, without
+from gieok.memory.records import Document, Episode, Kept, Kind
+from gieok.memory.store.erasure_search import Trace
+
+ScopeKind = Literal["memory", "session", "period", "topic", "document", "everything"]
+
+Target = Episode | Document | Kept | Trace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    kind: ScopeKind
+    ids: tuple[str, ...] = ()
+    about: str | None = None
+    session: str | None = None
+    start: datetime | None = None
+    end: datetime | None = None  # exclusive
+
+    def covers(self, session: str | None, said_at: datetime) -> bool:
+        in_period = (self.start is None or said_at >= self.start) and (self.end is None or said_at < self.end)
+        return in_period and self.session in (None, session)
+
+    @property
+    def is_unbounded(self) -> bool:
+        return self.session is None and self.start is None and self.end is None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cut:
+    """An item that goes whole, or loses these sentences. With `source`, it is that source of a memory."""
+
+    id: str
+    kind: Kind
+    spans: tuple[Span, ...] = ()
+    source: int | None = None
+    checksum: int = 0  # of its text as previewed, where that can change
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    user: str
+    scope: Scope
+    erasures: int  # the user's count when it was made
+    cuts: tuple[Cut, ...]
+    spared: tuple[str, ...] = ()
+
+    def sparing(self, ids: Collection[str]) -> Self:
+        return replace(self, cuts=tuple(cut for cut in self.cuts if cut.id not in ids), spared=tuple(ids))
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(kind for _, kind in dict.fromkeys((cut.id, cut.kind) for cut in self.cuts)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    """One line of a preview."""
+
+    id: str
+    kind: Kind
+    text: str  # the words that would go
+    said_at: datetime
+    partial: bool = False  # the rest of it stays
+    label: str | None = None  # its speaker or its document's path, which may be all that names the topic
+
+
+@dataclass(frozen=True, kw_only=True)
+class Receipt:
+    """What was erased. That of a dry run has no id, and shows what would be."""
+
+    id: str | None = None
+    erased_at: datetime | None = None
+    scope: ScopeKind
+    counts: dict[str, int]
+    items: tuple[Item, ...] = ()  # in a dry run only
+    similar: tuple[Item, ...] = ()  # in a dry run only: they stay, unless their ids are given too
+    hosts: tuple[str, ...] = ()  # the model hosts that had already been sent any of it
+    host_threads: tuple[str, ...] = ()  # threads that held it, whose checkpoints are a host graph's to scrub
+    remaining: tuple[str, ...] = ()  # what is still to be done, and by whom
+    _plan: Plan | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass
+class Marked:
+    """A text, and the sentences of it that go."""
+
+    id: str
+    kind: Kind
+    text: str
+    said_at: datetime
+    session: str | None = None
+    source: int | None = None
+    is_reply: bool = False
+    label: str | None = None
+    spans: set[Span] = field(default_factory=set)
+
+    @property
+    def is_whole(self) -> bool:
+        return not without(self.text, list(self.spans))
+
+    @property
+    def words(self) -> str:
+        return self.text if self.is_whole else "\n".join(self.text[start:end] for start, end in sorted(self.spans))
+
+    def cut(self) -> Cut:
+        if self.is_whole:
+            # A digest grows, and a document can be added again, between the preview and the yes.
+            can_change = self.source is None and self.kind in ("digest", "document")
+            return Cut(
+                id=self.id, kind=self.kind, source=self.source, checksum=checksum(self.text) if can_change else 0
+            )
+        spans = tuple(sorted(self.spans))
+        return Cut(id=self.id, kind=self.kind, spans=spans, source=self.source, checksum=checksum(self.text))
+
+
+class Draft:
+    def __init__(self) -> None:
+        self._marked: dict[tuple[str, int | None], Marked] = {}
+
+    def __iter__(self) -> Iterator[Marked]:
+        return iter(list(self._marked.values()))
+
+    def take(self, target: Target, spans: Sequence[Span] | None = None) -> None:
+        """These spans of it, or with None all of it."""
+        if spans is None or spans:
+            new = _marked(target)
+            marked = self._marked.setdefault((new.id, new.source), new)
+            marked.spans.update([(0, len(new.text))] if spans is None else spans)
+
+    def has(self, item: str, source: int | None = None) -> bool:
+        return (item, source) in self._marked
+
+    def takes_words_of(self, trace: Trace) -> bool:
+        marked = self._marked.get((trace.episode or "", None))
+        return marked is not None and (marked.is_whole or overlaps((trace.start, trace.end), marked.spans))
+
+    def ids(self, *kinds: Kind) -> list[str]:
+        return list(dict.fromkeys(marked.id for marked in self if not kinds or marked.kind in kinds))
+
+    def items(self) -> tuple[Item, ...]:
+        """A memory that goes whole is shown once, and not again for each of its sources."""
+        shown = [marked for marked in self if marked.source is None or not self.has(marked.id)]
+        return tuple(
+            Item(
+                id=marked.id,
+                kind=marked.kind,
+                text=marked.words,
+                said_at=marked.said_at,
+                partial=marked.source is not None or not marked.is_whole,
+                label=marked.label,
+            )
+            for marked in sorted(shown, key=lambda marked: (marked.kind == "episode", marked.is_reply, marked.said_at))
+        )
+
+
+def checksum(text: str) -> int:
+    return zlib.crc32(text.encode())
+
+
+def _marked(target: Target) -> Marked:
+    match target:
+        case Episode():
+            reply = target.role in ("assistant", "tool")
+            return Marked(
+                target.id, "episode", target.text, target.said_at, target.session, is_reply=reply, label=target.speaker
+            )
+        case Document():
+            return Marked(target.id, "document", target.text, target.added_at, label=target.path)
+        case Kept():
+            return Marked(target.id, target.kind, target.text, target.said_at, target.session)
+        case Trace():
+            return Marked(target.memory, target.kind, target.quote, target.said_at, target.session, target.number)

@@ -1,0 +1,121 @@
+"""From a scope to all that it takes: the items it names, their sources, and what was worded from them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, time
+from pathlib import Path
+
+from gieok.memory.erasure.echoes import take_echoes
+from gieok.memory.erasure.plan import Cut, Draft, Item, Plan, Scope, Target
+from gieok.memory.erasure.topic import Topic
+from gieok.memory.errors import NotFoundError
+from gieok.memory.language.sentences import sentences_touching
+from gieok.memory.owner import Owner
+from gieok.memory.records import LEARNED_KINDS, Kept
+from gieok.memory.store import documents, episodes, memories, users
+from gieok.memory.store import erasure_search as search
+from gieok.memory.store.erasure_search import Trace
+from gieok.memory.store.memories import predecessors
+from gieok.memory.store.transaction import Transaction
+
+# "Everything" needs no list to be understood, and a list of 200,000 would help nobody.
+_SAMPLE_OF_EVERYTHING = 20
+
+
+def make_plan(owner: Owner, tx: Transaction, scope: Scope) -> tuple[Plan, tuple[Item, ...]]:
+    erasures = users.profile(tx).erasures
+    draft = Draft()
+    if scope.kind == "everything":
+        for kept in memories.listing(tx, LEARNED_KINDS, limit=_SAMPLE_OF_EVERYTHING):
+            draft.take(kept)
+        cuts = tuple(Cut(id=item, kind=kind) for item, kind in search.all_ids(tx))
+        return Plan(user=tx.user_id, scope=scope, erasures=erasures, cuts=cuts), draft.items()
+
+    for item in scope.ids:
+        _take_by_id(tx, draft, item)
+    # A memory that is named takes the sentences that it came from.
+    _take_said(tx, draft, search.traces_of(tx, draft.ids()))
+    if scope.about:
+        _take_topic(tx, draft, scope, Topic(scope.about))
+    elif not scope.is_unbounded:
+        _take_within(owner, tx, draft, scope)
+    _take_derived(tx, draft)
+    take_echoes(tx, draft, literal=scope.kind == "topic")
+    _take_derived(tx, draft)
+    return Plan(
+        user=tx.user_id, scope=scope, erasures=erasures, cuts=tuple(marked.cut() for marked in draft)
+    ), draft.items()
+
+
+def _take_by_id(tx: Transaction, draft: Draft, item: str) -> None:
+    found = memories.get(tx, item) or episodes.get(tx, item) or documents.get(tx, item)
+    if found is None:
+        raise NotFoundError("Nothing has that id: see `gieok list` or `gieok recall`.")
+    for target in (found, *(predecessors(tx, item) if isinstance(found, Kept) else ())):
+        draft.take(target)
+
+
+def _take_topic(tx: Transaction, draft: Draft, scope: Scope, topic: Topic) -> None:
+    def take_sentences(target: Target, text: str) -> None:
+        draft.take(target, sentences_touching(text, topic.spans(text)))
+
+    for episode in search.episodes_holding(tx, topic.spelling):
+        if scope.covers(episode.session, episode.said_at):
+            draft.take(episode, None if topic.is_in(episode.speaker or "") else [])
+            take_sentences(episode, episode.text)
+    holding = search.memories_holding(tx, topic.spelling)
+    named = [kept for kept in holding if kept.kind != "digest" and topic.is_in(_wording(kept))]
+    traces = search.traces_of(tx, [kept.id for kept in named])
+    _take_said(tx, draft, [trace for trace in traces if scope.covers(trace.session, trace.said_at)])
+    for kept in named if scope.is_unbounded else ():
+        draft.take(kept)
+    for trace in search.traces_holding(tx, topic.spelling):
+        if scope.covers(trace.session, trace.said_at) and topic.is_in(trace.quote):
+            draft.take(
+                trace, sentences_touching(trace.quote, topic.spans(trace.quote)) if trace.kind == "digest" else None
+            )
+    for document in search.documents_holding(tx, topic.spelling) if scope.is_unbounded else ():
+        draft.take(document, None if topic.is_in(_below_home(document.path)) else [])
+        take_sentences(document, document.text)
+
+
+def _below_home(path: str) -> str:
+    """Or the topic "home" would take every document."""
+    return path.removeprefix(str(Path.home()))
+
+
+def _wording(kept: Kept) -> str:
+    # "user" and an attribute are our labels, in English, and not something that the user named.
+    return "\n".join([kept.text, "" if kept.subject == "user" else kept.subject, kept.scope or "", *kept.topics])
+
+
+def _take_within(owner: Owner, tx: Transaction, draft: Draft, scope: Scope) -> None:
+    for episode in search.episodes_in(tx, scope.session, scope.start, scope.end):
+        draft.take(episode)
+    # A digest's entry holds a whole day of its session, and bears the time of that day's first message.
+    start = scope.start and datetime.combine(owner.local(scope.start), time.min, owner.now().tzinfo)
+    by_day = replace(scope, start=start)
+    for trace in search.traces_in(tx, scope.session, start, scope.end):
+        if (by_day if trace.kind == "digest" else scope).covers(trace.session, trace.said_at):
+            draft.take(trace)
+
+
+def _take_said(tx: Transaction, draft: Draft, traces: Sequence[Trace]) -> None:
+    said = episodes.with_ids(tx, {trace.episode for trace in traces if trace.episode})
+    for trace in traces:
+        draft.take(trace)
+        if episode := said.get(trace.episode or ""):
+            draft.take(episode, sentences_touching(episode.text, [(trace.start, trace.end)]))
+
+
+def _take_derived(tx: Transaction, draft: Draft) -> None:
+    """A memory goes when no source of it is left. An inferred one goes with any, since none of them says it."""
+    for trace in search.traces_from(tx, draft.ids("episode")):
+        if draft.takes_words_of(trace):
+            draft.take(trace)
+    lost = {(marked.id, marked.source) for marked in draft if marked.source is not None and marked.is_whole}
+    touched = {memory for memory, _ in lost}
+    supported = {trace.memory for trace in search.traces_of(tx, touched) if (trace.memory, trace.number) not in lost}
+    for kept in memories.with_ids(tx, touched):
+        if kept.id not in supported or kept.origin == "inferred":
+            draft.take(kept)

@@ -1,0 +1,195 @@
+"""The parts that every operation needs, and the same bound to one user."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from gieok.memory.errors import InputError
+from gieok.memory.language.encoder import Embedder, Encoder
+from gieok.memory.language.periods import Period
+from gieok.memory.language.text import storable
+from gieok.memory.privacy.detector import Detector, Secretless, remove_secrets
+from gieok.memory.privacy.gateway.chat import ChatGateway
+from gieok.memory.privacy.masking import Masker
+from gieok.memory.proposals import DescribingMind, Mind
+from gieok.memory.settings import Settings
+from gieok.memory.store import users
+from gieok.memory.store.database import Database, UserStore
+from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.visibility import Asker
+
+if TYPE_CHECKING:
+    from gieok.memory.privacy.gateway.embeddings import EmbeddingGateway
+
+Clock = Callable[[], datetime]
+
+# Far enough from the ends of the calendar for any zone's offset.
+_EARLIEST, _LATEST = date(2, 1, 1), date(9998, 12, 31)
+
+
+class Background(Protocol):
+    """Whatever does the due work in a long-lived process."""
+
+    def start(self) -> None: ...
+
+    def nudge(self) -> None:
+        """Some work has just become due."""
+
+    def stop(self) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    """`opening.py` puts it together, and hands it the parts that belong to higher layers."""
+
+    settings: Settings
+    database: Database
+    clock: Clock
+    encoder: Encoder
+    detector: Detector
+    chat: ChatGateway | None
+    embeddings: "EmbeddingGateway | None"
+    builtin_mind: Callable[[], DescribingMind]
+    chat_mind: Callable[[ChatGateway, Masker], Mind]
+    background: Background
+    # The users known to list hidden words, whose text cannot be masked while the store is down.
+    hiding: set[str] = field(default_factory=set)
+
+    def owner(self, user_id: str) -> "Owner":
+        return Owner(self, Asker(user_id))
+
+    @property
+    def embedder_name(self) -> str:
+        return (self.embeddings or self.encoder).name
+
+    @property
+    def chats_locally(self) -> bool:
+        return self.chat is None or self.chat.destination.local
+
+    @property
+    def embedding(self) -> Asker:
+        """The embedder, as one who reads."""
+        return Asker(remote=self.embeddings is not None and not self.embeddings.destination.local)
+
+    def remove_secrets(self, text: str) -> Secretless:
+        """All text passes here before it is stored, embedded or sent."""
+        return remove_secrets(storable(text), self.detector)
+
+    def without_secrets(self, text: str) -> str:
+        return self.remove_secrets(text).text
+
+    def anticipate_masking(self, text: str) -> None:
+        """For a text that the next prompt will hold."""
+        if self.chat and text:
+            self.detector.anticipate(text)
+
+
+class Handle:
+    """A `Memory` as the layers below it see it. The engine is no part of the public interface."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+
+@dataclass(frozen=True)
+class Owner:
+    """The engine, bound to one asker for the length of one operation."""
+
+    engine: Engine
+    asker: Asker
+    profile: users.Profile | None = None  # as it was when `fenced`
+
+    @property
+    def user_id(self) -> str:
+        return self.asker.user_id
+
+    @property
+    def settings(self) -> Settings:
+        return self.engine.settings
+
+    @cached_property
+    def store(self) -> UserStore:
+        erasures = self.profile.erasures if self.profile else None
+        return UserStore(self.engine.database, self.asker, self.engine.clock, erasures)
+
+    @property
+    def masker(self) -> Masker:
+        return Masker(self.store, self.engine.detector)
+
+    @property
+    def embedder(self) -> Embedder:
+        return self.engine.embeddings.behind(self.masker) if self.engine.embeddings else self.engine.encoder
+
+    @property
+    def mind(self) -> Mind:
+        return self.engine.chat_mind(self.engine.chat, self.masker) if self.engine.chat else self.engine.builtin_mind()
+
+    def fenced(self) -> Self:
+        """For work that derives from stored text: its writes fail once anything of the user's has been erased."""
+        with self.read() as tx:
+            return replace(self, profile=users.profile(tx))
+
+    def read(self) -> AbstractContextManager[Transaction]:
+        return self.store.read()
+
+    def snapshot(self) -> AbstractContextManager[Transaction]:
+        return self.engine.database.snapshot(self.asker)
+
+    def write(self, *, durable: bool = True) -> AbstractContextManager[Transaction]:
+        return self.store.write(durable=durable)
+
+    def now(self) -> datetime:
+        """The clock's time in the user's zone. Its first call needs a connection, so make it outside a transaction."""
+        now = self.engine.clock()
+        if now.tzinfo is None:
+            raise InputError("The clock must return an aware datetime, such as datetime.now(UTC).")
+        return now.astimezone(self._zone or now.tzinfo)
+
+    def local(self, moment: datetime) -> datetime:
+        """A naive time is taken to be the user's own."""
+        zone = self.now().tzinfo
+        return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+
+    @cached_property
+    def _zone(self) -> ZoneInfo | None:
+        profile = self.profile or self.fenced().profile
+        name = profile and profile.zone
+        return ZoneInfo(name) if name else self.settings.timezone
+
+
+def set_zone(owner: Owner, name: str | None) -> None:
+    try:
+        zone = name and ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError("Give a time zone by its IANA name, such as Asia/Seoul.") from None
+    with owner.write() as tx:
+        users.set_zone(tx, zone)
+
+
+def period_between(owner: Owner, since: date | str | None, until: date | str | None) -> Period | None:
+    if since is None and until is None:
+        return None
+    first, last = (
+        _day(moment(owner, bound)) if bound else end for bound, end in ((since, _EARLIEST), (until, _LATEST))
+    )
+    if first > last:
+        raise InputError("`since` is later than `until`: swap them.")
+    return Period(max(first, _EARLIEST), min(last, _LATEST))
+
+
+def moment(owner: Owner, value: date | str) -> date:
+    """A date, or a datetime in the user's zone, from either or from its ISO spelling."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value) if ":" in value else date.fromisoformat(value)
+        except ValueError:
+            raise InputError("Give a date as YYYY-MM-DD.") from None
+    return owner.local(value) if isinstance(value, datetime) else value
+
+
+def _day(value: date) -> date:
+    return value.date() if isinstance(value, datetime) else value

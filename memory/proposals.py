@@ -1,0 +1,81 @@
+"""What the engine asks of a mind. Whatever a mind returns is a proposal, which the engine checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from gieok.memory.records import Episode, Kept, Kind, Origin, Outcome
+
+Relation = Literal["same", "update", "conflict", "retract"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """Something worth keeping, with the span of the user's words that says so."""
+
+    kind: Kind
+    text: str
+    start: int
+    end: int
+    origin: Origin = "stated"
+    subject: str = "user"
+    attribute: str | None = None
+    topics: tuple[str, ...] = ()
+    importance: float = 0.5
+    outcome: Outcome | None = None
+    scope: str | None = None
+    passing: bool = False  # for this session only; a passing rule is feedback, such as "shorter"
+    changeable: bool = False
+    pinned: bool = False
+    retraction: bool = False  # it only takes something back, and is not itself worth keeping
+    episode: str | None = None  # set by the engine, when the span is in an earlier message than the one being mined
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    kept: Kept
+    similarity: float
+    same_message: bool = False  # proposed just before, and not yet stored
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A proposal beside the current memories nearest to it or with its attribute, most of which may be unrelated."""
+
+    proposal: Proposal
+    neighbours: tuple[Neighbour, ...]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How one comparison's proposal bears on one of its neighbours. Those that coexist get no verdict."""
+
+    comparison: int
+    memory: str
+    relation: Relation
+
+
+@dataclass(frozen=True)
+class Habit:
+    """A rule that would spare the user from repeating some feedback."""
+
+    text: str
+    evidence: tuple[Episode, ...]
+
+
+class Mind(Protocol):
+    def propose(self, episode: Episode, earlier: Sequence[Episode]) -> list[Proposal]:
+        """What the user asserts in one message; `earlier` holds the last few turns, and any that set up a role play."""
+
+    def judge(self, comparisons: Sequence[Comparison]) -> list[Verdict]: ...
+
+    def summarise(self, summary: str, episodes: Sequence[Episode]) -> str:
+        """Fold episodes into a summary of what came before them, which may be empty. Its length stays bounded."""
+
+    def find_habits(self, feedback: Sequence[Episode], rules: Sequence[Kept]) -> list[Habit]:
+        """Feedback that recurs, and that none of the rules covers."""
+
+
+class DescribingMind(Mind, Protocol):
+    def describe(self, text: str, kind: Kind) -> Proposal:
+        """Fill in the subject, attribute and the rest for a text that the user stores as it is."""

@@ -1,0 +1,53 @@
+"""What an embedder makes of unrelated text: the baseline that a store of three turns cannot supply itself."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gieok.memory.language.encoder import Embedder, Vector
+from gieok.memory.language.terms import word_list
+from gieok.memory.search.bm25 import Floats
+
+
+@dataclass(frozen=True)
+class Baseline:
+    vectors: Vector
+    noise: Vector  # the direction in which unrelated sentences vary most, of unit length
+
+
+@dataclass(frozen=True)
+class Space:
+    """Unit vectors as seen from their centre, with the direction of noise left out."""
+
+    centre: Vector
+    noise: Vector
+
+    def direction(self, vector: Vector) -> Vector:
+        centred = vector - self.centre
+        plain: Vector = centred - (centred @ self.noise) * self.noise
+        return plain
+
+    def share_of_noise(self, vector: Vector) -> float:
+        centred = vector - self.centre
+        return abs(float(centred @ self.noise)) / max(float(np.linalg.norm(centred)), 1e-6)
+
+    def cosines(self, query: Vector, to_query: Vector, to_centre: Vector, to_noise: Vector) -> Floats:
+        """From each vector's inner products with the query, the centre and the noise, which Postgres can compute."""
+        square, offset = float(self.centre @ self.centre), float(self.centre @ self.noise)
+        noise = to_noise.astype(float) - offset
+        products = to_query - to_centre - query @ self.centre + square - noise * (query @ self.noise - offset)
+        lengths = np.sqrt((1 - 2 * to_centre + square - noise**2).clip(1e-6)) * np.linalg.norm(self.direction(query))
+        cosines: Floats = products / lengths.clip(1e-6)
+        return cosines
+
+
+_known: dict[tuple[str, int], Baseline] = {}
+
+
+def baseline(embedder: Embedder, dimension: int) -> Baseline:
+    """Embedded once in a process."""
+    key = (embedder.name, dimension)
+    if key not in _known:
+        vectors = embedder.embed_passages([" ".join(line) for line in word_list("gieok.memory.search", "baseline.txt")])
+        _known[key] = Baseline(vectors, np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False).Vh[0])
+    return _known[key]

@@ -1,0 +1,87 @@
+"""Aegra's connections, and its copies of each run and thread. They lie in our schema once `gieok serve` has run."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from datetime import timedelta
+
+from psycopg import AsyncConnection
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.json import Jsonb
+
+from gieok.memory.store.database import Database
+from gieok.memory.store.migrate import SCHEMA
+from gieok.memory.store.transaction import Transaction
+
+_BLANK = "input = NULL, output = NULL, config = NULL, context = NULL, execution_params = NULL, error_message = NULL"
+_HOLDS_ANY = "num_nonnulls(input, output, execution_params, error_message) > 0"
+# What the server itself needs of a thread's metadata. The rest is the client's, such as a title.
+_OWN_KEYS = ["owner", "graph_id", "assistant_id"]
+
+
+def exist(tx: Transaction) -> bool:
+    query = (
+        "SELECT 1 FROM pg_attribute WHERE attrelid = to_regclass(current_schema() || '.runs') AND attname = %(name)s"
+    )
+    return bool(tx.value(query, name="execution_params"))
+
+
+def version(tx: Transaction) -> str | None:
+    made = tx.value("SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'alembic_version'")
+    return tx.value("SELECT version_num FROM alembic_version") if made else None
+
+
+def clear(tx: Transaction, threads: Collection[str] | None, names_it: Callable[[str], bool] | None) -> None:
+    """Blank all the user's runs, and the metadata of `threads` (None for all) and of any thread that names the topic.
+
+    A run that still waits for its first start is left: its message comes after the erasure.
+    """
+    if not exist(tx):
+        return
+    # Runs before threads, the order in which the server locks them when a run ends.
+    waiting = "status = 'pending' AND updated_at = created_at"
+    tx.run(f"UPDATE runs SET {_BLANK} WHERE user_id = %(user)s AND {_HOLDS_ANY} AND NOT ({waiting})")
+    query = "SELECT thread_id, (metadata_json - %(own)s::text[])::text AS text FROM thread WHERE user_id = %(user)s"
+    labelled = [row for row in tx.rows(query, own=_OWN_KEYS) if row["text"] != "{}"]
+    chosen = [
+        row["thread_id"]
+        for row in labelled
+        # An escaped line break would pass for the first letter of the word after it.
+        if threads is None or row["thread_id"] in threads or (names_it and names_it(row["text"].replace("\\n", " ")))
+    ]
+    query = """
+        UPDATE thread SET metadata_json = (
+            SELECT jsonb_object_agg(key, metadata_json -> key) FROM unnest(%(own)s::text[]) AS key
+        ) WHERE user_id = %(user)s AND thread_id = ANY(%(chosen)s)
+    """
+    tx.run(query, own=_OWN_KEYS, chosen=chosen)
+
+
+def set_output(tx: Transaction, run: str, output: object) -> None:
+    query = "UPDATE runs SET output = %(output)s WHERE user_id = %(user)s AND run_id = %(run)s"
+    tx.run(query, run=run, output=Jsonb(output))
+
+
+def clear_older_than(tx: Transaction, age: timedelta) -> None:
+    """For all users. The server stamps its rows with the real time, so this does not go by the injected clock."""
+    tx.run(f"UPDATE runs SET {_BLANK} WHERE updated_at < now() - %(age)s AND {_HOLDS_ANY}", age=age)
+
+
+def has_thread(tx: Transaction, thread: str) -> bool:
+    return bool(tx.value("SELECT 1 FROM thread WHERE user_id = %(user)s AND thread_id = %(thread)s", thread=thread))
+
+
+async def connect(database: Database) -> AsyncConnection:
+    # Asking for the embedded server's address also starts it again, if it has died.
+    conninfo = await asyncio.to_thread(_conninfo, database)
+    return await AsyncConnection.connect(conninfo, client_encoding="utf8", connect_timeout=10)
+
+
+def options_in_schema(database: Database) -> dict[str, str]:
+    """The libpq options of a connection whose unqualified tables are made in our schema."""
+    options = {name: str(value) for name, value in conninfo_to_dict(_conninfo(database)).items()}
+    return {**options, "options": f"{options.get('options', '')} -c search_path={SCHEMA}"}
+
+
+def _conninfo(database: Database) -> str:
+    conninfo = database.pool.conninfo
+    return conninfo() if callable(conninfo) else conninfo

@@ -1,0 +1,75 @@
+"""Who is asking, and what they may see.
+
+Every transaction is bound to an `Asker`, so any query can use the conditions here.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from gieok.memory.records import Kept
+
+# Conditions on a row of `memories`. Partial indexes repeat the first two word for word.
+CURRENT = "status <> 'superseded'"
+LASTING = f"{CURRENT} AND NOT passing"
+AWAITS_APPROVAL = "status = 'candidate' AND (kind = 'rule' OR origin = 'inferred' AND memories.session IS NULL)"
+
+# What the asker may see. History is not hidden from anyone, so a query that wants none adds CURRENT.
+MEMORY_SEEN = f"""
+    NOT ({AWAITS_APPROVAL})
+    AND (NOT passing OR memories.session = %(asked_in)s::text)
+    AND NOT (%(remote)s AND EXISTS (
+        SELECT FROM sources WHERE sources.user_id = %(user)s AND sources.memory = memories.id AND (
+            SELECT local_only FROM episodes WHERE user_id = %(user)s AND id = sources.episode
+        ) OFFSET 0
+    ))
+"""
+
+
+class Text(Protocol):
+    """An episode or document, or a hit or entry made from one."""
+
+    @property
+    def local_only(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Asker:
+    """With only a `user_id`, it is that user themselves, outside any conversation."""
+
+    user_id: str = ""
+    session: str | None = None  # whose passing memories hold
+    remote: bool = False  # what is read goes on to a model on another machine
+    incognito: bool = False  # nothing may record what was asked
+
+    def sees(self, text: Text) -> bool:
+        """For what has been read already. `passage_seen` says the same in SQL."""
+        return not (self.remote and text.local_only)
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        return {"user": self.user_id, "asked_in": self.session, "remote": self.remote}
+
+
+# For the look-ups that find a user, and for work on the whole store.
+NOBODY = Asker()
+# For text that will be passed on to whichever model comes next, such as a summary.
+ANY_MODEL = Asker(remote=True)
+
+
+def passage_seen(memory_is_wanted: str) -> str:
+    """The condition on a row of `passages`. Takes one on `memories`, to test both in a single look-up."""
+    return f"""
+        CASE WHEN episode IS NOT NULL THEN episode NOT IN (
+            SELECT id FROM episodes WHERE user_id = %(user)s AND (retired OR local_only) AND (retired OR %(remote)s)
+        )
+        WHEN memory IS NOT NULL THEN (
+            SELECT {memory_is_wanted} AND {MEMORY_SEEN} FROM memories WHERE user_id = %(user)s AND id = passages.memory
+        )
+        ELSE NOT %(remote)s OR (SELECT NOT local_only FROM documents WHERE user_id = %(user)s AND id = document) END
+    """
+
+
+def awaits_approval(memory: Kept) -> bool:
+    """An inferred rule, or what an agent suggested: inferred in no session, so that no session's end activates it."""
+    suggested = memory.origin == "inferred" and memory.session is None
+    return memory.status == "candidate" and (memory.kind == "rule" or suggested)

@@ -1,0 +1,41 @@
+"""The steps of a turn that asks to forget something, or answers the preview."""
+
+from gieok.memory.erasure import dialogue
+from gieok.memory.erasure.plan import Receipt
+from gieok.memory.erasure.requests import is_clear_yes
+from gieok.memory.turn.messages import note
+from gieok.memory.turn.state import Data, TurnState
+
+
+def preview(turn: TurnState) -> None:
+    reply = dialogue.ask(turn.run.user, turn.session, turn.question)
+    # Where the run cannot be interrupted, the next message gives the answer.
+    turn.route = "confirm" if reply.receipt and turn.run.thread.can_interrupt else "done"
+    turn.write(note(reply.text))
+    turn.erasure = _reported(reply.receipt)
+
+
+def take_answer(turn: TurnState, answer: object) -> None:
+    turn.route = "erase" if answer is True or (isinstance(answer, str) and is_clear_yes(answer)) else "decline"
+
+
+def erase(turn: TurnState) -> None:
+    """Carry the request out, or withdraw it if it was declined."""
+    settle = dialogue.carry_out if turn.route == "erase" else dialogue.withdraw
+    reply = settle(turn.run.user, turn.session, turn.question)
+    if reply.receipt and not turn.run.thread.nested:
+        # The thread starts again from its episodes.
+        turn.remove(turn.messages)
+    turn.write(note(reply.text))
+    turn.erasure = _reported(reply.receipt)
+
+
+def _reported(receipt: Receipt | None) -> Data | None:
+    if receipt is None:
+        return None
+    left = {
+        "hosts": list(receipt.hosts),
+        "host_threads": list(receipt.host_threads),
+        "remaining": list(receipt.remaining),
+    }
+    return {"id": receipt.id, "scope": receipt.scope, "counts": receipt.counts, **(left if receipt.id else {})}

@@ -1,0 +1,57 @@
+"""What a chat model gets when it looks into the memory by itself."""
+
+from dataclasses import replace
+
+from langchain_text_splitters import RecursiveCharacterTextSplitter
+
+from gieok.memory.errors import InputError, NotFoundError
+from gieok.memory.owner import Owner
+from gieok.memory.records import Document, Episode, Kept
+from gieok.memory.search.recall import fetch, look_up, note_use
+from gieok.memory.search.results import Hit, Query, Why
+from gieok.memory.store import memories
+from gieok.memory.turn.entries import Entry, entry_for_hit, entry_for_memory
+
+_HITS = 6
+_PART = 30_000  # characters
+
+
+def search_again(owner: Owner, text: str) -> list[Entry]:
+    hits, now = look_up(owner, Query(text=text, k=_HITS), use=True).hits, owner.now()
+    with owner.read() as tx:
+        kept = {memory.id: memory for memory in memories.with_ids(tx, [hit.id for hit in hits])}
+    return [entry_for_hit(hit, rank, kept.get(hit.id), now, owner.settings) for rank, hit in enumerate(hits, 1)]
+
+
+def read_whole(owner: Owner, item: str, part: int) -> Entry:
+    found, now = fetch(owner, owner.engine.without_secrets(item)), owner.now()
+    if not _is_seen(owner, found):
+        raise NotFoundError("Nothing that you may read has that id.")
+    note_use(owner, {found.id: Why(unsought="read")})
+    if isinstance(found, Kept):
+        return entry_for_memory(found, now, owner.settings)
+    parts = _parts(found.text)
+    if not 1 <= part <= len(parts):
+        raise InputError(f"Give a part between 1 and {len(parts)}.")
+    text = parts[part - 1] + (f"\n(part {part} of {len(parts)})" if len(parts) > 1 else "")
+    if isinstance(found, Document):
+        hit = Hit(
+            id=found.id, kind="document", text=text, refs=(found.path,), said_at=found.added_at, score=0, why=Why()
+        )
+    else:
+        hit = Hit(
+            id=found.id, kind="episode", text=text, refs=(), said_at=found.said_at, score=0, why=Why(), role=found.role
+        )
+    return entry_for_hit(replace(hit, local_only=found.local_only), 1, None, now, owner.settings)
+
+
+def _is_seen(owner: Owner, found: Episode | Kept | Document) -> bool:
+    if not isinstance(found, Kept):
+        return owner.asker.sees(found)
+    with owner.read() as tx:
+        return bool(memories.seen(tx, [found.id]))
+
+
+def _parts(text: str) -> list[str]:
+    # Cut between paragraphs where it can be, so that no name or number is halved before it is masked.
+    return RecursiveCharacterTextSplitter(chunk_size=_PART, chunk_overlap=0).split_text(text) or [""]

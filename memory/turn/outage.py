@@ -1,0 +1,118 @@
+"""How a turn goes on while the store is down."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from langchain_core.messages import SystemMessage
+
+from gieok.memory.erasure.dialogue import replay
+from gieok.memory.errors import StoreError
+from gieok.memory.language.phrases import phrase
+from gieok.memory.owner import Engine
+from gieok.memory.privacy.gateway.destination import Destination
+from gieok.memory.privacy.gateway.outgoing import Outgoing, rewritten, texts_of
+from gieok.memory.privacy.masking import count_types
+from gieok.memory.store import disclosures, hosted
+from gieok.memory.store.disclosures import Disclosure
+from gieok.memory.store.visibility import Asker
+from gieok.memory.turn.messages import note, split_round_trips, turns_of
+from gieok.memory.turn.prompt import looked_up
+from gieok.memory.turn.state import TurnState
+
+_log = logging.getLogger(__name__)
+
+_FRESH_SECONDS = 10
+_LEDGER_BACKLOG = 100_000
+_REPLAYED = 5  # messages: a request, the name that was asked for and a yes, with the replies between
+
+_NO_MEMORY = (
+    "Your memory of this user and of earlier messages cannot be reached just now; say so if it matters. Tokens in "
+    "square brackets with a type and a number stand for private details: write them exactly as they are."
+)
+
+
+class Standby:
+    """With `require_store`, it stands in for nothing."""
+
+    def __init__(self, engine: Engine, *, require_store: bool) -> None:
+        self._engine, self._required = engine, require_store
+        self._looked_at: float | None = None
+        self._unrecorded: deque[tuple[str, Disclosure]] = deque()
+        with suppress(StoreError):
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        """While the store is up: note who hides words, and enter in the ledger what was sent while it was down."""
+        if self._required:
+            return
+        if self._looked_at is None or time.monotonic() - self._looked_at > _FRESH_SECONDS:
+            with self._engine.database.read() as tx:
+                self._engine.hiding.update(hosted.users_hiding_words(tx))
+            self._looked_at = time.monotonic()
+        # Another thread may take the last one.
+        with suppress(IndexError):
+            while True:
+                self._record(*self._unrecorded.popleft())
+
+    @contextmanager
+    def covering(self, turn: TurnState) -> Iterator[None]:
+        """If the store fails in here, the turn is marked to go on without it."""
+        try:
+            yield
+        except StoreError as error:
+            # Only the store can mark a message as off the record, and an unmarked one would be stored later.
+            if self._required or turn.run.asker.incognito:
+                raise
+            _log.warning("Answering without memory. %s", error)
+            turn.store_down, turn.recalled = True, []
+            turn.notices.insert(0, phrase("store_down", turn.question))
+
+    def route(self, turn: TurnState) -> None:
+        """A request to forget must not reach the model, which might claim to have done it."""
+        steps = [*replay(turns_of(turn.messages[-_REPLAYED:]), self._engine.clock())]
+        turn.route = "done" if steps[-1:] in (["preview"], ["erase"]) else "retrieve"
+        if turn.route == "done":
+            turn.write(note(phrase("forget_store_down", turn.question)))
+
+    def prompt(self, turn: TurnState, to: Destination) -> Outgoing:
+        """The current round trip alone: only the store knows which earlier messages are erased or local-only."""
+        owner, instructions, messages = turn.run.user, turn.run.agent.system_prompt, turn.messages
+        unmaskable = owner.user_id in self._engine.hiding or self._looked_at is None
+        if (unmaskable and not to.local) or len(self._unrecorded) >= _LEDGER_BACKLOG:
+            raise StoreError("The store is down, and this message cannot be masked without it: try again later.")
+        given = [SystemMessage(instructions)] if instructions else []
+        given += [message for message in messages if isinstance(message, SystemMessage)]
+        trip = split_round_trips([message for message in messages if not isinstance(message, SystemMessage)])[-1]
+        masking = owner.masker.mask(texts_of([*given, *trip]), keep=False, stored=False)
+        system = SystemMessage("\n\n".join([*map(masking, texts_of(given)), _NO_MEMORY]))
+        masked = [
+            rewritten(message, masking, unmaskable=to.local or owner.settings.send_unmaskable) for message in trip
+        ]
+        items = [entry.id for entry in looked_up(trip)]
+        outgoing = Outgoing.of([system, *masked], masking, items)
+        turn.masked = count_types(outgoing.key)
+        entry = Disclosure(self._engine.clock(), to.host, to.model, "reply", items, turn.masked)
+        self._unrecorded.append((owner.user_id, entry))
+        return outgoing
+
+    def _record(self, user_id: str, entry: Disclosure) -> None:
+        try:
+            with self._engine.database.write(Asker(user_id)) as tx:
+                disclosures.add(tx, entry)
+        except StoreError:
+            self._unrecorded.appendleft((user_id, entry))
+            raise
+
+
+@contextmanager
+def unstored_on_failure(turn: TurnState) -> Iterator[None]:
+    """For the steps after the reply, which the user gets in any case."""
+    try:
+        yield
+    except StoreError as error:
+        _log.warning("A turn was not stored. %s", error)
+        turn.store_down = True
+        turn.tell("store_down_after")

@@ -1,0 +1,154 @@
+"""What a turn's steps work on, and the plain data as which it is kept between them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self
+
+from langchain_core.messages import AnyMessage, BaseMessage, RemoveMessage
+
+from gieok.memory.language.phrases import phrase
+from gieok.memory.owner import Engine, Owner
+from gieok.memory.privacy.gateway.outgoing import Outgoing
+from gieok.memory.proposals import Proposal
+from gieok.memory.store.users import Profile
+from gieok.memory.store.visibility import Asker
+from gieok.memory.turn.entries import Entry
+from gieok.memory.turn.messages import question_in, text_of
+
+Data = dict[str, Any]
+Route = Literal["retrieve", "preview", "confirm", "erase", "decline", "consolidate", "done"]
+# What other stores have on a question, and the notices about those that failed.
+Knowledge = Callable[[Owner, str], tuple[list[Entry], list[str]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent:
+    engine: Engine
+    system_prompt: str = ""
+    tools: Sequence[Any] = ()
+    memory_tools: Sequence[Any] = ()
+    knowledge: Knowledge | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thread:
+    id: str | None
+    nested: bool  # its messages are a host's, and not ours to remove
+    hosted: bool  # its checkpoints are a host's, which erasure cannot reach
+    forked: bool  # the caller chose the checkpoint to start from, as an edit or a regeneration does
+    can_interrupt: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    """What holds for the whole turn."""
+
+    agent: Agent
+    asker: Asker
+    thread: Thread
+
+    @property
+    def user(self) -> Owner:
+        """The user themselves, from whom nothing is withheld."""
+        return Owner(self.agent.engine, self.asker)
+
+
+@dataclass
+class TurnState:
+    run: Run
+    messages: list[AnyMessage]
+    ending: bool = False
+    # Settled by `receive`.
+    session: str = ""
+    route: Route = "done"
+    profile: Profile = field(default_factory=Profile)
+    # Handed from one step to the next.
+    recalled: list[Entry] = field(default_factory=list)
+    prompt: Outgoing | None = None
+    extracted: dict[str, list[Proposal]] = field(default_factory=dict)  # by episode
+    store_down: bool = False
+    # Only reported.
+    notices: list[str] = field(default_factory=list)
+    masked: dict[str, int] = field(default_factory=dict)
+    reconciled: list[Data] = field(default_factory=list)
+    consolidated: Data | None = None
+    erasure: Data | None = None
+    # The changes to `messages`, for the caller to make in its own copy.
+    written: list[AnyMessage | RemoveMessage] = field(default_factory=list)
+
+    @classmethod
+    def resumed(cls, run: Run, report: Mapping[str, Any]) -> Self:
+        """From what `report` gave, and the messages."""
+        settled = report["turn"]
+        return cls(
+            run,
+            list(report.get("messages", ())),
+            ending=settled.get("ending", False),
+            session=settled.get("session", ""),
+            route=settled["route"],
+            profile=Profile(**settled.get("profile", {})),
+            recalled=[Entry(**entry) for entry in report.get("recalled", ())],
+            extracted={
+                mined["episode"]: [
+                    Proposal(**{**found, "topics": tuple(found["topics"])}) for found in mined["proposals"]
+                ]
+                for mined in report.get("extracted", ())
+            },
+            store_down=report.get("store_down", False),
+            notices=list(report.get("notices", ())),
+            masked=report.get("masked", {}),
+            reconciled=report.get("reconciled", []),
+            consolidated=report.get("consolidated"),
+            erasure=report.get("erasure"),
+        )
+
+    def report(self, *names: str) -> Data:
+        """These parts or all, as they may be checkpointed. The prompt is none, since it holds the placeholders' key."""
+        parts = {
+            "turn": {
+                "session": self.session,
+                "route": self.route,
+                "ending": self.ending,
+                "profile": vars(self.profile),
+            },
+            "notices": self.notices,
+            "recalled": [vars(entry) for entry in self.recalled],
+            "masked": self.masked,
+            "extracted": [
+                {"episode": episode, "proposals": list(map(asdict, proposals))}
+                for episode, proposals in self.extracted.items()
+            ],
+            "reconciled": self.reconciled,
+            "consolidated": self.consolidated,
+            "erasure": self.erasure,
+        }
+        return {name: parts[name] for name in names or parts}
+
+    @property
+    def engine(self) -> Engine:
+        return self.run.agent.engine
+
+    @property
+    def owner(self) -> Owner:
+        """The user's memory as this turn's model may see it, fenced as of the start of the turn."""
+        asker = replace(self.run.asker, session=self.session, remote=not self.engine.chats_locally)
+        return Owner(self.engine, asker, self.profile)
+
+    @property
+    def question(self) -> str:
+        return text_of(question_in(self.messages))
+
+    def tell(self, notice: str, **values: object) -> None:
+        self.notices.append(phrase(notice, self.question, **values))
+
+    def write(self, message: AnyMessage) -> None:
+        """In place of the message with its id, or else at the end."""
+        ids = [old.id for old in self.messages]
+        place = ids.index(message.id) if message.id and message.id in ids else len(ids)
+        self.messages[place : place + 1] = [message]
+        self.written.append(message)
+
+    def remove(self, messages: Iterable[BaseMessage]) -> None:
+        ids = [message.id or "" for message in messages]
+        self.messages = [message for message in self.messages if message.id not in ids]
+        self.written += [RemoveMessage(each) for each in ids]
