@@ -67,12 +67,13 @@ def _admitted(extra: EntityRecognizer) -> EntityRecognizer:
 
 
 def _failing_closed(recogniser: PatternRecognizer) -> PatternRecognizer:
-    """Presidio skips a pattern that runs out of processor time, and what it would have found would be sent."""
+    """Presidio skips a pattern that runs out of time, and what it would have found would be sent."""
 
     def analyze(*arguments: Any, **options: Any) -> Any:
-        started = time.process_time()
+        # Some versions of `regex` go by the processor's time, and others by the clock.
+        started = {timer: timer() for timer in (time.process_time, time.monotonic)}
         results = recogniser.analyze(*arguments, **options)
-        if time.process_time() - started >= pattern_recognizer.REGEX_TIMEOUT_SECONDS:
+        if any(timer() - start >= pattern_recognizer.REGEX_TIMEOUT_SECONDS for timer, start in started.items()):
             raise SetupError(f"A pattern for {recogniser.supported_entities[0]} ran out of time: simplify it.")
         return results
 
