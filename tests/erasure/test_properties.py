@@ -5,7 +5,8 @@ import json
 from datetime import timedelta
 from itertools import count
 
-from hypothesis import HealthCheck, Phase, example, given, settings
+import pytest
+from hypothesis import HealthCheck, Phase, example, given, seed, settings
 from hypothesis import strategies as st
 from langchain_core.tools import tool
 
@@ -13,7 +14,7 @@ from gieok import Turn, build_graph
 from tests.support.model import Call, candidate, keeping
 from tests.support.world import Chat, tables_holding
 
-EXAMPLES = 2  # besides one for each scope that takes every way
+EXAMPLES = 12  # for each scope, besides one that takes every way
 TALK = ("chat", "tool_result", "record", "chatgpt", "claude", "mem0", "own_export")
 BY_HAND = ("remember", "correct")
 # The ways in that each scope reaches. A query is a way in too, and follows every planting.
@@ -129,41 +130,36 @@ def erase(planter, scope, day):
     return [user.forget(**arguments) for arguments in scopes[scope]()]
 
 
-def plantings(scope):
-    return st.tuples(st.just(scope), st.lists(st.sampled_from(REACHES[scope]), min_size=1, max_size=3, unique=True))
-
-
-def with_every_way(test):
-    for scope, ways in REACHES.items():
-        test = example((scope, ways), "chat", 200 if scope in ("topic", "period") else 1, True)(test)
-    return test
-
-
-def test_an_erased_marker_is_in_no_table_and_the_rest_is_still_there(model, open_memory, clock, database_url, tmp_path):
+# Each scope has a database of its own, since a sweep visits every user that the examples have left behind.
+@pytest.mark.parametrize("scope", REACHES)
+def test_an_erased_marker_is_in_no_table_and_the_rest_is_still_there(
+    scope, model, open_memory, clock, database_url, tmp_path
+):
     model.always.update(
         reply=reply,
         extract=lambda request: keeping(candidate(request.data["message"])),
         summarise=lambda request: "\n".join(text for said in request.data["messages"] for text in said.values()),
     )
-    memory, numbers = open_memory(), count()
+    memory, numbers, start = open_memory(), count(), clock.now
     graph = build_graph(memory, tools=[fetch_order])
 
+    @seed(scope)
     @settings(
         max_examples=EXAMPLES,
-        derandomize=True,
+        database=None,
         deadline=None,
         phases=[Phase.explicit, Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
     @given(
-        st.sampled_from(list(REACHES)).flatmap(plantings),
+        st.lists(st.sampled_from(REACHES[scope]), min_size=1, max_size=3, unique=True),
         st.sampled_from(REACHES["memory"]),
         st.sampled_from([200, 1]),
         st.booleans(),
     )
-    @with_every_way
-    def holds(planting, other_way, days, ends):
-        scope, marked_ways = planting
+    @example(REACHES[scope], "chat", 200 if scope in ("topic", "period") else 1, True)
+    def holds(marked_ways, other_way, days, ends):
+        clock.now = start
         user_id = f"user{next(numbers)}"
         marked, other, stranger = (
             Planter(memory, graph, clock, tmp_path, *who)

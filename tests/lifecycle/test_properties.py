@@ -2,13 +2,15 @@
 
 from itertools import count
 
-from hypothesis import HealthCheck, Phase, example, given, settings
+import pytest
+from hypothesis import HealthCheck, Phase, example, given, seed, settings
 from hypothesis import strategies as st
 
 from tests.support.model import DEFAULTS, Failure, candidate, judging, keeping
 from tests.support.world import Chat
 
-EXAMPLES = 6
+SEEDS = 4
+EXAMPLES = 18  # for each seed
 THREADS = ("a", "b")
 # The first word of a statement tells the scripted mind what to make of it.
 KINDS = {
@@ -110,12 +112,15 @@ class Life:
         assert self.pinned <= {kept.text for kept in everything.values() if kept.pinned}
 
 
-def test_the_life_of_memories_keeps_its_promises(model, memory, graph, clock):
-    users = count()
+# Each seed has a database of its own, since a sweep visits every user that the examples have left behind.
+@pytest.mark.parametrize("number", range(SEEDS))
+def test_the_life_of_memories_keeps_its_promises(number, model, memory, graph, clock):
+    users, start = count(), clock.now
 
+    @seed(number)
     @settings(
         max_examples=EXAMPLES,
-        derandomize=True,
+        database=None,
         deadline=None,
         phases=[Phase.explicit, Phase.generate],
         suppress_health_check=list(HealthCheck),
@@ -130,6 +135,9 @@ def test_the_life_of_memories_keeps_its_promises(model, memory, graph, clock):
         ]
     )
     def holds(history):
+        # No example depends on those before it, so one that fails can be pasted above as it is.
+        clock.now = start
+        model.reset()
         life = Life(memory, graph, model, clock, f"user{next(users)}")
         for name, *arguments in [*history, ("wait", 800 * 1440), ("sweep",)]:
             getattr(life, name)(*arguments)

@@ -101,6 +101,10 @@ class ScriptedModel:
         """Queue answers for the next calls with this purpose; after them, `always` serves."""
         self._next[purpose].extend(answers)
 
+    def reset(self):
+        """Drop the answers that are still queued."""
+        self._next.clear()
+
     def sent(self, purpose):
         return [request for request in self.requests if request.purpose == purpose]
 
