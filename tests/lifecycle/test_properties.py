@@ -1,6 +1,6 @@
 """Random histories of statements, session ends, clock jumps, sweeps and failing model calls."""
 
-from itertools import count
+from itertools import chain, count
 
 import pytest
 from hypothesis import HealthCheck, Phase, example, given, seed, settings
@@ -25,14 +25,21 @@ KINDS = {
 threads = st.sampled_from(THREADS)
 relations = st.sampled_from(["update", "same", "conflict", "retract", "coexist"])
 saying = st.tuples(st.just("say"), threads, st.sampled_from(list(KINDS)), st.sampled_from(["tea", "jam"]), relations)
+places = st.integers(0, 3)
+by_hand = st.tuples(st.sampled_from(["pin", "confirm", "correct"]), places)
 others = st.one_of(
     st.tuples(st.just("end"), threads),
     st.tuples(st.just("wait"), st.sampled_from([2, 31, 200 * 1440, 800 * 1440])),
     st.tuples(st.just("sweep")),
     st.tuples(st.just("fail"), st.sampled_from(["extract", "judge", "summarise"]), st.booleans()),
-    st.tuples(st.sampled_from(["pin", "confirm", "correct"]), st.integers(0, 3)),
 )
-histories = st.lists(st.booleans().flatmap(lambda says: saying if says else others), min_size=6, max_size=14)
+# Each round says something, so that the other steps have a memory to act on. Those cost little beside a turn.
+rounds = st.tuples(saying | st.tuples(st.just("repeat"), threads, places, relations), by_hand, others)
+histories = st.builds(
+    lambda first, rest: [first, *chain(*rest)],
+    saying,
+    st.lists(rounds.flatmap(st.permutations), min_size=3, max_size=6),
+)
 
 
 def extraction(request):
@@ -55,6 +62,11 @@ class Life:
         chat = self.chats[thread]
         elsewhere = {kept.id for kept in self.everything() if kept.passing and kept.session != chat.thread}
         assert elsewhere.isdisjoint(entry["id"] for entry in chat.say(f"{kind} {word}")["recalled"])
+
+    def repeat(self, thread, number, relation):
+        for kept in self.current(number):
+            if kept.text.split()[0] in KINDS:
+                self.say(thread, *kept.text.split(), relation)
 
     def end(self, thread):
         self.twice(self.chats[thread].end)
