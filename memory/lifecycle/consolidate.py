@@ -31,12 +31,12 @@ class Consolidation:
 
 def end_session(owner: Owner, session: str) -> Consolidation:
     """An explicit end, which first mines what is still unmined."""
-    with owner.read() as tx:
-        unmined = work.unmined(tx, session)
     error = None
     try:
-        for episode in unmined:
-            learn(owner, episode)
+        # A message that is mined late makes the retractions after it due again.
+        while unmined := _unmined(owner, session):
+            for episode in unmined:
+                learn(owner, episode)
     except ModelError as failure:
         # The user is waiting to leave, so the rest is left to the sweep.
         error = str(failure)
@@ -111,6 +111,11 @@ def suggest_rules(owner: Owner, session: str) -> list[Kept]:
             episodes.flag(tx, [episode.id for episode in habit.evidence], "feedback", False)
             suggested.append(rule)
     return suggested
+
+
+def _unmined(owner: Owner, session: str) -> list[str]:
+    with owner.read() as tx:
+        return work.unmined(tx, session)
 
 
 def _merge(tx: Transaction, candidates: Sequence[Kept]) -> int:

@@ -123,6 +123,20 @@ def test_an_older_statement_that_arrives_late_becomes_history(tell, model, mina,
     assert (current.text, texts(mina.why(current.id).replaced)) == ("I live in Oslo", ["I live in Lisbon"])
 
 
+def test_ending_a_session_retracts_a_statement_that_it_mines_late(model, chat, mina):
+    def extraction(request):
+        said = request.data["message"]
+        return keeping(candidate(said, attribute="diet", retraction="Scratch" in said))
+
+    model.always.update(extract=extraction, judge=judging("retract"))
+    model.will("extract", Failure(401))
+    thread = chat()
+    thread.say("I am vegan")
+    thread.say("Scratch the vegan thing")
+    thread.end()
+    assert [(kept.text, kept.status) for kept in mina.memories(history=True)] == [("I am vegan", "superseded")]
+
+
 def test_a_statement_mined_after_its_retraction_is_still_retracted(model, chat, mina, memory, clock):
     def extract(request):
         said = request.data["message"]
