@@ -8,8 +8,8 @@ from typing import IO, TYPE_CHECKING, Any, Literal
 
 from gieok.memory import overview, status
 from gieok.memory.erasure import forget
+from gieok.memory.erasure.forget import Verification, verify
 from gieok.memory.erasure.plan import Receipt
-from gieok.memory.erasure.verify import Verification, verify
 from gieok.memory.language.text import identifier, within_limit
 from gieok.memory.lifecycle import curate
 from gieok.memory.lifecycle.consolidate import Consolidation, end_session
@@ -24,7 +24,7 @@ from gieok.memory.search.results import Query, Recall
 from gieok.memory.store.disclosures import Disclosure
 from gieok.memory.store.documents import DocumentOverview
 from gieok.memory.store.erasure_log import Erasure
-from gieok.memory.store.overview import TopicOverview
+from gieok.memory.store.listings import TopicOverview
 from gieok.memory.store.sessions import SessionOverview
 from gieok.memory.transfer.documents import adding
 

@@ -18,10 +18,10 @@ from bench.first_day import buried, first_days
 from bench.histories import FILES, Asked, History, Store, empty_store, read_histories, report
 from gieok.memory import search
 from gieok.memory.search.question import read_question
+from gieok.memory.search.ranking import evidence
 from gieok.memory.search.recall import pooled
 from gieok.memory.search.results import Query
 from gieok.memory.search.signals import Turns, signals
-from gieok.memory.search.silence import evidence
 from gieok.memory.store import details
 from gieok.memory.store.passages import Form
 

@@ -100,7 +100,7 @@ def _builtin_mind() -> DescribingMind:
 
 
 def _chat_mind(gateway: ChatGateway, masker: Masker) -> Mind:
-    from gieok.memory.minds.chat.mind import ChatMind
+    from gieok.memory.minds.chat import ChatMind
 
     return ChatMind(gateway, masker)
 

@@ -9,9 +9,9 @@ from gieok.memory.language.text import storable
 from gieok.memory.lifecycle.expire import check_at, expires_at
 from gieok.memory.owner import Owner
 from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source
-from gieok.memory.store import disclosures, episodes, erasure_log, memories, overview, recalls, sessions
+from gieok.memory.store import disclosures, episodes, erasure_log, listings, memories, recalls, sessions
+from gieok.memory.store.listings import ListedDocument, TopicOverview
 from gieok.memory.store.memories import predecessors
-from gieok.memory.store.overview import ListedDocument, TopicOverview
 from gieok.memory.store.recalls import Use
 
 _AROUND = 2
@@ -63,16 +63,16 @@ def list_kept(owner: Owner, kind: Kind | None, topic: str | None, page: Page) ->
     """Newest first: those under a topic, else those of a kind, else all but digests."""
     with owner.read() as tx:
         if topic is not None:
-            return overview.under_topic(tx, topic, page.limit, page.offset)
-        return overview.latest(tx, kind, page.limit, page.offset)
+            return listings.under_topic(tx, topic, page.limit, page.offset)
+        return listings.latest(tx, kind, page.limit, page.offset)
 
 
 def entries_of(owner: Owner, kept: Sequence[Kept]) -> dict[str, Listed]:
     ids, settings = [memory.id for memory in kept], owner.settings
     with owner.read() as tx:
-        sources, uses = overview.last_sources(tx, ids), overview.last_uses(tx, ids)
-        pinned = overview.pinned_sessions(tx, {memory.session for memory in kept if memory.session})
-        disputed = overview.disputed(tx, ids)
+        sources, uses = listings.last_sources(tx, ids), listings.last_uses(tx, ids)
+        pinned = listings.pinned_sessions(tx, {memory.session for memory in kept if memory.session})
+        disputed = listings.disputed(tx, ids)
     return {
         memory.id: Listed(
             memory,
@@ -87,21 +87,21 @@ def entries_of(owner: Owner, kept: Sequence[Kept]) -> dict[str, Listed]:
 
 def list_topics(owner: Owner, page: Page) -> list[TopicOverview]:
     with owner.read() as tx:
-        return overview.topics(tx, page.limit, page.offset)
+        return listings.topics(tx, page.limit, page.offset)
 
 
 def list_documents(owner: Owner, page: Page) -> list[ListedDocument]:
     with owner.read() as tx:
-        return overview.documents(tx, page.limit, page.offset)
+        return listings.documents(tx, page.limit, page.offset)
 
 
 def attention(owner: Owner, page: Page) -> Attention:
     confirmed_by = owner.now() - timedelta(owner.settings.stale_days)
     with owner.read() as tx:
         return Attention(
-            overview.conflicts(tx, page.limit, page.offset),
-            overview.suggested_rules(tx, page.limit, page.offset),
-            overview.stale(tx, confirmed_by, page.limit, page.offset),
+            listings.conflicts(tx, page.limit, page.offset),
+            listings.suggested_rules(tx, page.limit, page.offset),
+            listings.stale(tx, confirmed_by, page.limit, page.offset),
         )
 
 
@@ -119,7 +119,7 @@ def conversation(owner: Owner, session: str, page: Page) -> list[Episode]:
     with owner.read() as tx:
         if sessions.get(tx, session) is None:
             raise NotFoundError("No session has that id: see `gieok sessions`.")
-        return overview.messages(tx, session, page.limit, page.offset)
+        return listings.messages(tx, session, page.limit, page.offset)
 
 
 def list_memories(

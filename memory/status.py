@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 
 from gieok.memory.lifecycle.expire import expiring
 from gieok.memory.owner import Owner
-from gieok.memory.store import disclosures, erasure_log, memories, overview, work
+from gieok.memory.store import disclosures, erasure_log, listings, memories, work
 from gieok.memory.store.visibility import awaits_approval
 
 NOTICE = timedelta(days=30)
@@ -58,7 +58,7 @@ def status_of(owner: Owner) -> Status:
             model=chat.destination.model if chat else None,
             model_host=chat.destination.host if chat else None,
             embedder=owner.engine.embedder_name,
-            stored=overview.by_kind(tx),
+            stored=listings.by_kind(tx),
             work=work.backlog(tx),
             expiring=soon,
             scrubs_due=erasure_log.scrubs_due(tx),
@@ -72,12 +72,12 @@ def by_day(owner: Owner, until: date | None) -> Ledger:
     """The two weeks that end with the last call made by `until`."""
     zone = owner.now().tzinfo
     with owner.read() as tx:
-        last = overview.last_disclosure(tx, datetime.combine(until + timedelta(1), time.min, zone) if until else None)
+        last = listings.last_disclosure(tx, datetime.combine(until + timedelta(1), time.min, zone) if until else None)
         if last is None:
             return Ledger([], None)
         first = last.astimezone(zone).date() - timedelta(DAYS - 1)
         midnights = [datetime.combine(first + timedelta(day), time.min, zone) for day in range(DAYS + 1)]
-        tallies, earlier = overview.disclosed(tx, midnights), overview.last_disclosure(tx, midnights[0])
+        tallies, earlier = listings.disclosed(tx, midnights), listings.last_disclosure(tx, midnights[0])
     days: dict[tuple[date, str, str], LedgerDay] = {}
     for tally in tallies:
         key = first + timedelta(tally.day), tally.host, tally.model

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from gieok.memory import overview
 from gieok.memory.records import Kept
-from gieok.memory.store.overview import MOST_COUNTED
+from gieok.memory.store.listings import MOST_COUNTED
 from gieok.page.forms import Form, OwnersForm
 from gieok.page.paging import SIZE, Number, Paged, window
 from gieok.page.screen import own_place

@@ -1,12 +1,16 @@
 """Gieok as middleware for LangChain's `create_agent`."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, NotRequired, cast
+from uuid import uuid4
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, hook_config
 from langchain.agents.middleware.types import ExtendedModelResponse, OmitFromInput
-from langchain_core.messages import AnyMessage, RemoveMessage, SystemMessage
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AnyMessage, BaseMessage, RemoveMessage, SystemMessage
+from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.retrievers import RetrieverLike
 from langgraph.config import get_config
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -15,12 +19,12 @@ from langgraph.types import Command
 
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.host.knowledge import TIMEOUT_SECONDS, OtherStores
-from gieok.graph.host.models import HostModel, HostModels
 from gieok.graph.host.tool_results import admitted
 from gieok.graph.run_config import FindUser, asker_of, thread_of, user_in_context
 from gieok.memory.errors import SetupError
-from gieok.memory.owner import Handle
+from gieok.memory.owner import Engine, Handle
 from gieok.memory.privacy.gateway.chat import ChatGateway
+from gieok.memory.privacy.gateway.host import StandInModel
 from gieok.memory.turn import forget, learn
 from gieok.memory.turn.brief import brief
 from gieok.memory.turn.messages import question_in, text_of
@@ -31,6 +35,8 @@ from gieok.memory.turn.state import Agent, Data, Run, TurnState
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
+
+_MODELS_KEPT = 256
 
 
 class MemoryState(AgentState[Any]):
@@ -60,7 +66,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         self._engine = engine = memory._engine
         stores = OtherStores(knowledge, engine.settings, knowledge_timeout)
         self._agent, self._find_user = Agent(engine=engine, knowledge=stores), find_user
-        self._models = HostModels(engine)
+        self._models = _HostModels(engine)
         self._standby = Standby(engine, require_store=require_store)
 
     @hook_config(can_jump_to=["end"])
@@ -162,6 +168,48 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         # A host's front end knows only its own interrupts, so the next message confirms an erasure.
         thread = replace(thread_of(config, asker, own_checkpoints=False), nested=True, can_interrupt=False)
         return Run(replace(self._agent, **changes), asker, thread)
+
+
+class _HostModels:
+    """An agent shows its model only when it calls it, and may choose another each time. The state holds a ticket."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._known: dict[int, tuple[str, Engine]] = {}  # the gateway holds the model, so its id is not used again
+        self._lock = threading.Lock()
+
+    def admit(self, model: BaseChatModel) -> tuple[str, Engine]:
+        with self._lock:
+            known = self._known.pop(id(model), None) or (
+                str(uuid4()),
+                replace(self._engine, chat=ChatGateway.to(model, self._engine.settings)),
+            )
+            self._known[id(model)] = known
+            if len(self._known) > _MODELS_KEPT:
+                del self._known[next(iter(self._known))]
+            return known
+
+    def engine_for(self, ticket: str | None) -> Engine:
+        """After a restart the model is unknown, and what it wrote is treated as a local one's: it may be local-only."""
+        with self._lock:
+            engine = next((engine for known, engine in self._known.values() if known == ticket), None)
+        return engine or replace(self._engine, chat=None)
+
+
+class HostModel(StandInModel):
+    """LangChain's own async methods would wait for the model in asyncio's few default threads."""
+
+    async def _agenerate(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
+    ) -> ChatResult:
+        return await in_thread(self._generate, messages, stop, **options)
+
+    async def _astream(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        chunks = self._stream(messages, stop, **options)
+        while (chunk := await in_thread(lambda: next(chunks, None))) is not None:
+            yield chunk
 
 
 def _report(turn: TurnState, **more: object) -> Data:

@@ -1,9 +1,9 @@
-"""Forgetting as callers ask for it: a preview, then the erasure."""
+"""Forgetting as callers ask for it: a preview, the erasure, and a check that it is in no table."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -13,15 +13,28 @@ from gieok.memory.erasure.planning import make_plan
 from gieok.memory.erasure.topic import Topic
 from gieok.memory.errors import InputError, ModelError, NotFoundError
 from gieok.memory.language.text import identifier, storable
-from gieok.memory.lifecycle.reindex import reindex_some
+from gieok.memory.lifecycle.jobs import reindex_some
 from gieok.memory.owner import Owner, moment
+from gieok.memory.records import id_finder
 from gieok.memory.search.recall import find
 from gieok.memory.search.results import Hit, Query
-from gieok.memory.store import checkpoints, erasure_search, erasure_writes, placeholders
+from gieok.memory.store import checkpoints, erasure_log, erasure_search, erasure_writes, placeholders
 from gieok.memory.store.disk import scrub_disk
+from gieok.memory.store.migrate import SCHEMA
 from gieok.memory.store.transaction import Transaction
 
 _SIMILAR = 5
+
+
+@dataclass(frozen=True)
+class Verification:
+    tables: tuple[str, ...]  # those that were searched
+    found: dict[str, int]  # in how many rows of which
+    scrub_due: bool  # the embedded server's files may still hold erased bytes
+
+    @property
+    def clean(self) -> bool:
+        return not self.found
 
 
 def scope_of(
@@ -113,6 +126,27 @@ def remnants(tx: Transaction, plan: Plan, request: str) -> dict[str, int]:
         threads = checkpoints.holding(tx, erasure_writes.own_threads(tx), names_it)
         counts["checkpoint"] = checkpoints.count(tx, threads)
     return dict(+counts)
+
+
+def verify(owner: Owner, receipt: str | None, word: str | None) -> Verification:
+    """Looks for a receipt's items, a word, or both; with neither, for the items of every receipt.
+
+    The word is compared here, so it never reaches the database.
+    """
+    topic = None if word is None else Topic(word)
+    with owner.read() as tx:
+        logged = erasure_log.items(tx, receipt) if receipt or not topic else []
+        if receipt and not logged:
+            raise NotFoundError("No receipt has that id: see `gieok verify --log`.")
+        has_item = id_finder(item for items in logged for item in items)
+
+        def holds(text: str) -> bool:
+            return (topic is not None and topic.is_in_encoded(text)) or has_item(text)
+
+        tables = erasure_search.all_texts(tx, [SCHEMA])
+        counts = {table: sum(map(holds, rows)) for table, rows in tables if table != "erasure_log"}
+        found = {table: count for table, count in counts.items() if count}
+        return Verification(tuple(counts), found, erasure_log.scrubs_due(tx) > 0)
 
 
 def _similar(owner: Owner, plan: Plan) -> tuple[Item, ...]:

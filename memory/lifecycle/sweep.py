@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 from gieok.memory.errors import ErasedMeanwhileError, GieokError, ModelError
 from gieok.memory.lifecycle import expire
 from gieok.memory.lifecycle.consolidate import consolidate
-from gieok.memory.lifecycle.jobs import LEASE, note_failure
+from gieok.memory.lifecycle.jobs import LEASE, note_failure, reindex, reindex_some
 from gieok.memory.lifecycle.learn import learn
-from gieok.memory.lifecycle.reindex import reindex, reindex_some
 from gieok.memory.lifecycle.summarise import summarise
 from gieok.memory.owner import Engine, Owner
 from gieok.memory.search.vectors import maintain

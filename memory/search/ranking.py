@@ -1,4 +1,4 @@
-"""The order of a pool's passages: by a weighted sum of signals, or for a question with no subject by session."""
+"""The order of a pool's passages, and which have enough in common with the question to be shown."""
 
 import tomllib
 from dataclasses import dataclass
@@ -18,6 +18,14 @@ _JUST_BELOW = 0.001
 _GOOD_MATCH = 0.2
 
 _ENOUGH_TERMS = 12
+
+_CROWD = 20  # passages, among which some are close by chance
+_RUNNERS_UP = slice(-10, -3)
+_TELLING_WEIGHT = 10  # about two rare words
+_MOST_WORDS = 0.6
+_COMPARABLE = 0.5  # of the best closeness
+_FAINT = 0.15
+_SAME_QUESTION = 0.85
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,55 @@ def browse(pool: Pool, question: Question) -> Ranking:
     return Ranking(scores, np.full(len(order), -1), during)
 
 
+def relevant(pool: Pool, question: Question, ranking: Ranking) -> NDArray[np.bool_]:
+    """None at all unless some passage gives reason to speak, and then all but the plainly unrelated."""
+    signs = evidence(pool, question)
+    odds = np.sum([weights()[name] * value for name, value in signs.items()], axis=0)
+    reason = (odds > 0) | (signs["share_of_words"] >= _MOST_WORDS) | (ranking.in_period & question.personal)
+    # That the user asked the same before is no sign that the answer is known.
+    telling = pool.passages["form"] != Form.QUESTION_TO_MEMORY
+    if not (reason & telling).any():
+        return np.zeros(len(telling), np.bool_)
+    close = signs["closeness"] >= max(_COMPARABLE * signs["closeness"][telling].max(), _FAINT)
+    worded = pool.counts.any(axis=1)
+    related: NDArray[np.bool_] = close | worded | (ranking.neighbours >= 0) | ranking.in_period | pool.named
+    related &= telling | (signs["closeness"] < _SAME_QUESTION)
+    return related
+
+
+def evidence(pool: Pool, question: Question) -> dict[str, Floats]:
+    """Signs that a passage answers the question. Unlike ranking's signals, they are not relative to the best."""
+    closeness = np.nan_to_num(pool.closeness)
+    matched = _matched_weight(pool, question)
+    each = np.ones(len(closeness))
+    return {
+        "share_of_words": matched / max(pool.sought.weights.sum() + pool.sought.absent_weight, 1e-9),
+        "weight_of_words": (matched / _TELLING_WEIGHT).clip(max=1),
+        "closeness": closeness,
+        # Where the encoder only guesses, being close says little, and any other sign counts for more.
+        "closeness_when_guessing": closeness * pool.guessing,
+        "guessing": pool.guessing * ((matched > 0) | question.personal),
+        "closeness_of_runners_up": each * (np.sort(closeness)[_RUNNERS_UP].mean() if len(each) > _CROWD else 0),
+        "closeness_of_baseline": each * pool.baseline_closeness,
+        "personal": each * question.personal,
+        "names_a_speaker": each * pool.named.any(),
+        "bar": each,
+    }
+
+
 def _lifters(turns: Turns, own: Floats) -> Rows:
     before, after = turns.at(own, -1), turns.at(own, 1)
     lifter = np.where(before >= after, turns.away[-1], turns.away[1])
     return np.where(np.maximum(before, after) > np.maximum(own, _GOOD_MATCH), turns.starts[lifter], -1)
+
+
+def _matched_weight(pool: Pool, question: Question) -> Floats:
+    """One pair of syllables out of a long word is mostly chance, so a word counts by the square of its matched part."""
+    held = pool.counts > 0
+    column = {term: place for place, term in enumerate(pool.sought.terms)}
+    total = np.zeros(len(held))
+    for word in (*question.words, *question.context_words):
+        if places := [column.pop(term) for term in word.terms if term in column]:
+            part = held[:, places].sum(axis=1) / len(word.terms)
+            total += (held[:, places] * pool.sought.weights[places]).sum(axis=1) * (2 * part).clip(max=1) ** 2
+    return total

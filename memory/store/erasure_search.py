@@ -1,9 +1,12 @@
-"""Finding what an erasure has to take."""
+"""Finding what an erasure has to take, and afterwards what is left of it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+
+from psycopg import sql
+from psycopg.rows import tuple_row
 
 from gieok.memory.records import Document, Episode, Kept, Kind
 from gieok.memory.store import episodes, memories
@@ -13,6 +16,18 @@ from gieok.memory.store.transaction import Transaction
 _POSTED = (
     "postings JOIN passages ON (passages.user_id, passages.stretch, number) = (%(user)s, postings.stretch, passage)"
 )
+
+_TABLES = """
+    SELECT table_schema, table_name, array_agg(column_name::text) AS names, array_agg(udt_name::text) AS types
+    FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
+    WHERE table_type = 'BASE TABLE' AND table_schema = ANY(%(schemas)s)
+    GROUP BY table_schema, table_name ORDER BY table_schema, table_name
+"""
+_TEXTUAL = frozenset({"text", "varchar", "_text", "json", "jsonb"})
+_WHOSE = {
+    "user_id": "user_id = %(user)s",
+    "thread_id": "thread_id IN (SELECT thread_id FROM threads WHERE user_id = %(user)s)",
+}
 
 
 @dataclass(frozen=True)
@@ -198,6 +213,17 @@ def count_episodes(tx: Transaction, ids: Collection[str]) -> int:
     return int(tx.value("SELECT count(*) FROM episodes WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids)))
 
 
+def all_texts(tx: Transaction, schemas: list[str]) -> Iterator[tuple[str, Iterator[str]]]:
+    """Each table's name, with the text of the user's rows. The tables come from the catalogue, so none is missed."""
+    for table in tx.rows(_TABLES, schemas=schemas):
+        columns = dict(zip(table["names"], table["types"], strict=True))
+        if whose := next((condition for column, condition in _WHOSE.items() if column in columns), None):
+            yield (
+                table["table_name"],
+                _texts_of_rows(tx, sql.Identifier(table["table_schema"], table["table_name"]), columns, whose),
+            )
+
+
 def _within(session: str | None, start: datetime | None, end: datetime | None, table: str = "") -> str:
     conditions = {"session = %(session)s": session, "said_at >= %(start)s": start, "said_at < %(end)s": end}
     return " AND ".join(table + condition for condition, value in conditions.items() if value is not None)
@@ -215,3 +241,18 @@ def _traces(tx: Transaction, condition: str, **parameters: Any) -> list[Trace]:
         WHERE sources.user_id = %(user)s AND {condition} ORDER BY sources.said_at, number
     """
     return tx.records(Trace, query, **parameters)
+
+
+def _texts_of_rows(tx: Transaction, table: sql.Identifier, columns: dict[str, str], whose: str) -> Iterator[str]:
+    values = [
+        sql.SQL("{}" if kind == "bytea" else "{}::text").format(sql.Identifier(name))
+        for name, kind in columns.items()
+        if name != "user_id" and (kind in _TEXTUAL or kind == "bytea")
+    ]
+    query = sql.SQL("SELECT {} FROM {} WHERE {}").format(sql.SQL(", ").join(values), table, sql.SQL(whose))
+    with tx.cursor.connection.cursor("scan", row_factory=tuple_row, binary=True) as cursor:
+        cursor.itersize = 2000
+        for row in cursor.execute(query, {"user": tx.user_id}):
+            yield "\0".join(
+                value.decode(errors="replace") if isinstance(value, bytes) else value for value in row if value
+            )
