@@ -26,11 +26,11 @@ from gieok.memory.store.documents import DocumentOverview
 from gieok.memory.store.erasure_log import Erasure
 from gieok.memory.store.listings import TopicOverview
 from gieok.memory.store.sessions import SessionOverview
-from gieok.memory.transfer.documents import adding
+from gieok.memory.transfer.documents import AddReport, add, list_documents
 
 if TYPE_CHECKING:
-    from gieok.memory.transfer.export.exporting import ExportReport
-    from gieok.memory.transfer.report import ImportReport
+    from gieok.memory.transfer.export import ExportReport
+    from gieok.memory.transfer.import_report import ImportReport
 
 
 class UserMemory:
@@ -144,12 +144,12 @@ class UserMemory:
         local_only: bool = False,
         allow_remote: bool = False,
         progress: Progress | None = None,
-    ) -> adding.AddReport:
+    ) -> AddReport:
         """Store files and folders as documents. What is local-only stays so until added with `allow_remote`."""
-        return adding.add(self._owner, paths, local_only=local_only, allow_remote=allow_remote, progress=progress)
+        return add(self._owner, paths, local_only=local_only, allow_remote=allow_remote, progress=progress)
 
     def documents(self) -> list[DocumentOverview]:
-        return adding.list_documents(self._owner)
+        return list_documents(self._owner)
 
     def forget(
         self,
@@ -196,7 +196,7 @@ class UserMemory:
         progress: Progress | None = None,
     ) -> "ExportReport":
         """Write all of this user's memory to a path or an open file. Only `jsonl` can be imported again."""
-        from gieok.memory.transfer.export.exporting import export
+        from gieok.memory.transfer.export import export
 
         return export(self._owner, file, format, progress)
 

@@ -16,8 +16,8 @@ from gieok.cli.output import one_line, progress_bar, remark, say, say_fields, sa
 from gieok.memory.errors import InputError
 
 if TYPE_CHECKING:
-    from gieok.memory.transfer.documents.adding import AddReport
-    from gieok.memory.transfer.report import ImportReport
+    from gieok.memory.transfer.documents import AddReport
+    from gieok.memory.transfer.import_report import ImportReport
 
 commands = typer.Typer()
 

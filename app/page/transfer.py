@@ -14,7 +14,7 @@ from starlette.datastructures import UploadFile
 
 from gieok.memory.errors import GieokError
 from gieok.memory.search.indexing import Progress
-from gieok.memory.transfer.report import ImportReport
+from gieok.memory.transfer.import_report import ImportReport
 from gieok.page.forms import OwnersForm
 from gieok.page.job import Job
 from gieok.page.visit import Visit, Visiting

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from gieok import InputError, Turn
-from gieok.memory.transfer.schema import TYPES, Quoted, Recalled
+from gieok.memory.transfer.export_format import TYPES, Quoted, Recalled
 from tests.support.model import candidate, judging, keeping
 from tests.support.world import tables_holding, texts
 from tests.transfer.support import RemoteEmbedder, exported, rewritten

@@ -8,8 +8,8 @@ import pytest
 
 from gieok import InputError
 from gieok.cli import run
-from gieok.memory.transfer.readers.parts import parts_of
-from gieok.memory.transfer.readers.reading import entries, survey
+from gieok.memory.transfer.importing import entries, survey
+from gieok.memory.transfer.readers.archives import parts_of
 from tests.support.model import candidate, keeping
 from tests.support.world import tables_holding, texts
 from tests.transfer.support import MAY, as_file, as_zip, chatgpt, claude_message, exported, mem0_item, node

@@ -1,7 +1,7 @@
 """ChatGPT's export, in which each conversation is a tree of messages."""
 
 from gieok.memory.records import Turn
-from gieok.memory.transfer.readers.entries import (
+from gieok.memory.transfer.readers import (
     NO_ID,
     NO_TEXT,
     NOT_CHAT,

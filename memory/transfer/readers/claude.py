@@ -1,7 +1,7 @@
 """Claude's export, in which each conversation is a list of messages that may hold branches."""
 
 from gieok.memory.records import Role, Turn
-from gieok.memory.transfer.readers.entries import (
+from gieok.memory.transfer.readers import (
     NO_ID,
     NO_TEXT,
     OTHER_BRANCH,

@@ -9,7 +9,7 @@ from typing import IO
 from pydantic import ValidationError
 
 from gieok.memory.errors import InputError
-from gieok.memory.transfer.schema import TYPES, VERSION, End, EpisodeLine, Header, KeyLine, Line, SessionLine
+from gieok.memory.transfer.export_format import TYPES, VERSION, End, EpisodeLine, Header, KeyLine, Line, SessionLine
 
 NAME = "gieok"
 MAX_LINE_BYTES = 128 * 2**20

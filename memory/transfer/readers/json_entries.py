@@ -8,8 +8,7 @@ from typing import IO, Any
 import ijson
 
 from gieok.memory.errors import InputError
-from gieok.memory.transfer.readers import chatgpt, claude, mem0
-from gieok.memory.transfer.readers.entries import Conversation, Fact, Json, Skipped
+from gieok.memory.transfer.readers import Conversation, Fact, Json, Skipped, chatgpt, claude, mem0
 
 MAX_ENTRY_BYTES = 100 * 2**20
 

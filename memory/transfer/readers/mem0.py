@@ -1,7 +1,7 @@
 """What mem0's `get_all` returns, from the open-source library or the hosted service."""
 
 from gieok.memory.language.text import MAX_CHARACTERS
-from gieok.memory.transfer.readers.entries import NO_ID, Fact, Json, Skipped, as_id, as_list, as_text, as_time
+from gieok.memory.transfer.readers import NO_ID, Fact, Json, Skipped, as_id, as_list, as_text, as_time
 
 NAME = "mem0"
 MARK = "memory"

@@ -1,4 +1,4 @@
-"""Restoring facts, experiences, rules and digests, each with its sources."""
+"""Merging facts, experiences, rules and digests, each with its sources."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,12 +8,11 @@ from gieok.memory.records import Kept, Source
 from gieok.memory.search.indexing import Prepared, index_memories
 from gieok.memory.store import episodes, imports, memories
 from gieok.memory.store.transaction import Transaction
-from gieok.memory.transfer.report import Tally
-from gieok.memory.transfer.restoring.embedding import prepared_by_id
-from gieok.memory.transfer.restoring.fates import Fates, recall_rows
-from gieok.memory.transfer.schema import MemoryLine, Quoted
+from gieok.memory.transfer.export_format import MemoryLine, Quoted
+from gieok.memory.transfer.import_report import Tally
+from gieok.memory.transfer.merge import Fates, prepared_by_id, recall_rows
 
-Wording = tuple[str, str, str | None]
+_Wording = tuple[str, str, str | None]
 
 
 @dataclass(frozen=True)
@@ -23,10 +22,10 @@ class _Sorted:
     erased: set[str] = field(default_factory=set)  # may include some that are here as a twin
 
 
-class MemoryRestorer:
+class MemoryMerger:
     def __init__(self, owner: Owner, tally: Tally, fates: Fates, in_file: Collection[str]) -> None:
         self._owner, self._tally, self._fates = owner, tally, fates
-        self._twins: dict[Wording, str] = {}
+        self._twins: dict[_Wording, str] = {}
         if in_file:
             # Twins within the file stay two, as they were.
             with owner.read() as tx:
@@ -35,7 +34,7 @@ class MemoryRestorer:
 
     def take(self, given: Sequence[MemoryLine], replaces: Mapping[str, str] = {}) -> None:
         """`replaces` names the stored memory that a line supersedes."""
-        lines = [self._scrubbed(line) for line in {line.id: line for line in given}.values()]
+        lines = [self._without_secrets(line) for line in {line.id: line for line in given}.values()]
         with self._owner.read() as tx:
             wanted = self._sort(tx, lines).new
             cited = {self._fates.here(source.episode) or "" for line in wanted for source in line.sources}
@@ -60,15 +59,15 @@ class MemoryRestorer:
         report.already_there += len(found.there) + len(given) - len(lines)
         report.erased += len(lines) - len(new) - len(found.there)
 
-    def _scrubbed(self, line: MemoryLine) -> MemoryLine:
-        scrub = self._tally.scrub
+    def _without_secrets(self, line: MemoryLine) -> MemoryLine:
+        without_secrets = self._tally.without_secrets
         clean = {
-            "text": scrub(line.text),
-            "subject": scrub(line.subject),
-            "attribute": line.attribute and scrub(line.attribute)[:200],
-            "scope": scrub(line.scope) if line.scope and line.kind == "rule" else None,
-            "topics": list(map(scrub, line.topics)),
-            "sources": [source.model_copy(update={"quote": scrub(source.quote)}) for source in line.sources],
+            "text": without_secrets(line.text),
+            "subject": without_secrets(line.subject),
+            "attribute": line.attribute and without_secrets(line.attribute)[:200],
+            "scope": without_secrets(line.scope) if line.scope and line.kind == "rule" else None,
+            "topics": list(map(without_secrets, line.topics)),
+            "sources": [source.model_copy(update={"quote": without_secrets(source.quote)}) for source in line.sources],
         }
         return line.model_copy(update=clean)
 
@@ -145,7 +144,7 @@ def _absent(tx: Transaction, cause: str, ids: Collection[str]) -> set[str]:
     return buried - episodes.with_ids(tx, buried).keys()
 
 
-def _wording(kind: str, text: str, scope: str | None) -> Wording:
+def _wording(kind: str, text: str, scope: str | None) -> _Wording:
     return kind, text.casefold(), scope
 
 

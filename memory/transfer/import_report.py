@@ -34,10 +34,10 @@ class Tally:
     total: int
     done: int = 0
 
-    def scrub(self, text: str) -> str:
-        scrubbed = self.engine.remove_secrets(text)
-        self.report.dropped.update(scrubbed.dropped)
-        return scrubbed.text
+    def without_secrets(self, text: str) -> str:
+        clean = self.engine.remove_secrets(text)
+        self.report.dropped.update(clean.dropped)
+        return clean.text
 
     def skip(self, cause: str, count: int = 1) -> None:
         if count:

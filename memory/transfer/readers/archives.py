@@ -1,23 +1,27 @@
-"""The files that make up an export: itself, or those in its zip or folder."""
+"""The files that make up an export: itself, or those in its folder or zip, which are read in place."""
 
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from gieok.memory.errors import InputError
-from gieok.memory.transfer import zips
 
 MAX_EXPANDED_BYTES = 2 * 10**9
 
 Export = str | os.PathLike[str] | IO[bytes]
 
 _CONVERSATIONS = re.compile(r"conversations(?:-\d+)?\.json", re.IGNORECASE)
+
+DAMAGED = (BadZipFile, EOFError, NotImplementedError, zlib.error)
+
+_ENCRYPTED = 0x1
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,16 @@ def parts_of(export: Export) -> Iterator[list[Part]]:
         except OSError as error:
             raise InputError(f"The file cannot be opened ({error.strerror}): check the path.") from None
         yield parts
+
+
+def open_member(archive: ZipFile, member: ZipInfo) -> IO[bytes]:
+    """`read(n)` inflates at most n bytes, and never yields more in all than the member declares."""
+    if member.flag_bits & _ENCRYPTED:
+        raise InputError("The archive is encrypted: unpack it with its password first.")
+    # zipfile puts no bound on what one read of bzip2 or LZMA expands to.
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise InputError("The archive uses an unusual compression: unpack it first, or make an ordinary zip of it.")
+    return archive.open(member)
 
 
 def _parts(export: Export, closing: ExitStack) -> list[Part]:
@@ -63,7 +77,7 @@ def _members(file: IO[bytes], closing: ExitStack) -> list[Part]:
     members = [archive.getinfo(name) for name in _wanted(archive.namelist())]
     if sum(member.file_size for member in members) > MAX_EXPANDED_BYTES:
         raise InputError("The archive expands past the limit of 2 GB: unpack it, and import its folder.")
-    return [Part(member.filename, partial(zips.open_member, archive, member)) for member in members]
+    return [Part(member.filename, partial(open_member, archive, member)) for member in members]
 
 
 def _wanted(names: Sequence[str]) -> list[str]:

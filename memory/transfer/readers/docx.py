@@ -11,7 +11,7 @@ from docx.opc.exceptions import OpcError
 from docx.oxml.ns import qn
 
 from gieok.memory.errors import InputError
-from gieok.memory.transfer import zips
+from gieok.memory.transfer.readers.archives import DAMAGED, open_member
 
 MAX_EXPANDED_BYTES = 100 * 2**20
 
@@ -20,7 +20,7 @@ _PARAGRAPH, _RUN, _ROW, _CELL = map(qn, ("w:p", "w:r", "w:tr", "w:tc"))
 # Text that tracked changes took away, and the second copy that Word keeps of a text box.
 _UNSEEN = {qn("w:del"), qn("w:moveFrom"), "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"}
 # lxml's parse error is a SyntaxError.
-_MALFORMED = (*zips.DAMAGED, OpcError, PythonDocxError, AttributeError, KeyError, SyntaxError, TypeError, ValueError)
+_MALFORMED = (*DAMAGED, OpcError, PythonDocxError, AttributeError, KeyError, SyntaxError, TypeError, ValueError)
 
 
 def text_of(data: bytes) -> str:
@@ -41,7 +41,7 @@ def _expanded(data: bytes) -> BytesIO:
         if sum(member.file_size for member in source.infolist()) > MAX_EXPANDED_BYTES:
             raise InputError("The DOCX expands to over 100 MB, which is the limit: split it.")
         for member in map(source.getinfo, set(source.namelist())):
-            with zips.open_member(source, member) as part:
+            with open_member(source, member) as part:
                 target.writestr(member.filename, part.read(member.file_size))
     return copy
 

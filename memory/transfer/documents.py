@@ -1,8 +1,9 @@
-"""Storing files as documents, and changing only what changed."""
+"""Adding files as documents: finding them, reading their text, and storing only what changed."""
 
 import os
+import stat
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
@@ -12,10 +13,15 @@ from gieok.memory.records import Document, new_id
 from gieok.memory.search.indexing import Progress, index_document, prepare_document
 from gieok.memory.store import documents
 from gieok.memory.store.documents import DocumentOverview
-from gieok.memory.transfer.documents.finding import Found, find
-from gieok.memory.transfer.documents.reading import read
 
 MAX_PATH_BYTES = 2000  # what Postgres can index, with room for the user id
+
+MAX_BYTES = 50 * 2**20
+
+_TEXT_SUFFIXES = {"", ".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".org", ".csv", ".tsv", ".log"}
+SUFFIXES = {*_TEXT_SUFFIXES, ".pdf", ".docx"}
+
+_NOT_A_DOCUMENT = "It is not a text, Markdown, PDF or DOCX file: save it as one of those."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +47,19 @@ class AddReport:
     skipped: list[SkippedFile] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Found:
+    path: Path
+    size: int = 0
+    cause: str | None = None  # why it cannot be read
+
+
+@dataclass(frozen=True)
+class _Content:
+    text: str
+    pages_without_text: int = 0
+
+
 def add(
     owner: Owner,
     paths: Sequence[str | os.PathLike[str]],
@@ -54,7 +73,7 @@ def add(
     if local_only and allow_remote:
         raise InputError("A document is either local-only or allowed to remote models: choose one.")
     mark = local_only if local_only or allow_remote else None
-    files, report = find(paths), AddReport()
+    files, report = _find(paths), AddReport()
     done, total = 0, sum(file.size for file in files)
 
     def within_file(part: int, whole: int) -> None:
@@ -76,17 +95,17 @@ def list_documents(owner: Owner) -> list[DocumentOverview]:
         return documents.listing(tx)
 
 
-def _add_file(owner: Owner, file: Found, mark: bool | None, report: AddReport, progress: Progress) -> None:
+def _add_file(owner: Owner, file: _Found, mark: bool | None, report: AddReport, progress: Progress) -> None:
     if file.cause:
         raise InputError(file.cause)
-    content = read(file.path)
-    scrubbed = owner.engine.remove_secrets(content.text)
-    old, new = _store(owner, _stored_path(owner, file.path), scrubbed.text, mark, progress)
+    content = _read(file.path)
+    clean = owner.engine.remove_secrets(content.text)
+    old, new = _store(owner, _stored_path(owner, file.path), clean.text, mark, progress)
     added = AddedFile(
         id=new.id,
         path=new.path,
         local_only=new.local_only,
-        dropped=scrubbed.dropped,
+        dropped=clean.dropped,
         pages_without_text=content.pages_without_text,
     )
     (report.added if old is None else report.unchanged if old == new else report.updated).append(added)
@@ -124,3 +143,71 @@ def _stored_path(owner: Owner, path: Path) -> str:
     with owner.write() as tx:
         tag = documents.tag(tx, os.fsencode(path))
     return str(PurePath(stored).with_stem(f"{PurePath(stored).stem} ({tag})"))
+
+
+def _find(paths: Iterable[str | os.PathLike[str]]) -> list[_Found]:
+    """Each file once, under its real path, however many links and folders lead to it."""
+    seen: set[Path] = set()
+    named = [Path(os.path.expanduser(path)) for path in paths]  # noqa: PTH111 (Path.expanduser raises on "~$a.docx")
+    return [found for path in named for found in _visit(path, seen, named=True)]
+
+
+def _visit(path: Path, seen: set[Path], *, named: bool) -> Iterator[_Found]:
+    try:
+        status = path.stat()
+        real = path.resolve()
+        entries = sorted(real.iterdir()) if stat.S_ISDIR(status.st_mode) and real not in seen else None
+    except OSError as error:
+        yield _Found(path, cause=f"It cannot be opened ({error.strerror}): check the path and its permissions.")
+        return
+    if real in seen:
+        return
+    if entries is None and not (stat.S_ISREG(status.st_mode) and (named or real.suffix.lower() in SUFFIXES)):
+        yield _Found(path, cause=_NOT_A_DOCUMENT)
+        return
+    seen.add(real)
+    if entries is None:
+        yield _Found(real, status.st_size)
+    # "~$" marks the lock file that Word keeps beside an open document.
+    for entry in entries or ():
+        if not entry.name.startswith((".", "~$")):
+            yield from _visit(entry, seen, named=False)
+
+
+def _read(path: Path) -> _Content:
+    try:
+        size = path.stat().st_size
+        if size > MAX_BYTES:
+            raise InputError(f"It has {size / 2**20:,.1f} MB, which is over the limit of 50 MB: split it.")
+        content = _by_suffix(path) if size else _Content("")
+    except OSError as error:
+        raise InputError(f"It cannot be read ({error.strerror}): check its permissions.") from None
+    if not content.text.strip():
+        raise InputError("It is empty: there is no text to add.")
+    return content
+
+
+def _by_suffix(path: Path) -> _Content:
+    match path.suffix.lower():
+        case ".pdf":
+            from gieok.memory.transfer.readers.pdf import pages_of
+
+            pages = pages_of(path.read_bytes(), MAX_BYTES)
+            return _Content("\n\n".join(filter(None, pages)), pages.count(""))
+        case ".docx":
+            from gieok.memory.transfer.readers.docx import text_of
+
+            return _Content(text_of(path.read_bytes()))
+        case _:
+            return _Content(_plain(path))
+
+
+def _plain(path: Path) -> str:
+    cause = "It is not UTF-8 text: save it as UTF-8." if path.suffix.lower() in _TEXT_SUFFIXES else _NOT_A_DOCUMENT
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(cause) from None
+    if "\0" in text:
+        raise InputError(f"It holds a NUL byte. {cause}")
+    return text.strip()

@@ -1,1 +1,0 @@
-"""Adding files as documents."""

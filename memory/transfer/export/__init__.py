@@ -1,1 +1,0 @@
-"""Writing out all of a user's memory."""
