@@ -4,37 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from gieok.memory.language.text import storable as storable
 from gieok.memory.owner import Owner
-from gieok.memory.records import Document as Document
-from gieok.memory.records import Episode as Episode
-from gieok.memory.records import Kept as Kept
-from gieok.memory.records import Session as Session
-from gieok.memory.records import Source as Source
 from gieok.memory.search.indexing import Prepared, prepare
-from gieok.memory.search.indexing import index_document as index_document
-from gieok.memory.search.indexing import index_episodes as index_episodes
-from gieok.memory.search.indexing import index_memories as index_memories
-from gieok.memory.search.indexing import prepare_document as prepare_document
-from gieok.memory.store import documents as documents
-from gieok.memory.store import episodes as episodes
-from gieok.memory.store import imports as imports
-from gieok.memory.store import memories as memories
-from gieok.memory.store import placeholders as placeholders
-from gieok.memory.store import sessions as sessions
-from gieok.memory.store import users as users
-from gieok.memory.store.transaction import Transaction as Transaction
-from gieok.memory.transfer.documents import MAX_PATH_BYTES as MAX_PATH_BYTES
-from gieok.memory.transfer.export_format import ConflictLine as ConflictLine
 from gieok.memory.transfer.export_format import DocumentLine, EpisodeLine, MemoryLine
-from gieok.memory.transfer.export_format import End as End
-from gieok.memory.transfer.export_format import Header as Header
-from gieok.memory.transfer.export_format import KeyLine as KeyLine
-from gieok.memory.transfer.export_format import Quoted as Quoted
-from gieok.memory.transfer.export_format import SessionLine as SessionLine
-from gieok.memory.transfer.export_format import TombstoneLine as TombstoneLine
-from gieok.memory.transfer.export_format import WordLine as WordLine
-from gieok.memory.transfer.export_format import WorkLine as WorkLine
 from gieok.memory.transfer.import_report import Tally
 
 
