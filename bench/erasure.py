@@ -144,7 +144,9 @@ def _log_use(store: Store, user: UserMemory, ids: list[str], people: list[str], 
         for call in range(_CALLS):
             items = chance.sample(ids, _ITEMS_PER_CALL)
             disclosures.add(tx, Disclosure(store.now, "models.example", "chat", "reply", items, {"PHONE": 1}))
-            whys = dict.fromkeys(items[:3], f"words: invoice, order; similarity 0.61; next to {items[-1]}")
+            whys = dict.fromkeys(
+                items[:3], recalls.Why(words=("invoice", "order"), similarity=0.61, neighbour=items[-1])
+            )
             recalls.record(tx, whys, f"s{call // 10}", store.now, erasures=0)
 
 

@@ -31,8 +31,8 @@ SELECT user_id, id, older FROM (
     FROM memories WHERE kind = 'fact' AND status = 'active' WINDOW by_date AS (ORDER BY said_at, id)
 ) AS pairs WHERE mod(number, 200) = 0;
 
-INSERT INTO recalls (user_id, item, session, recalled_at, why)
-SELECT user_id, id, session, stored_at, 'words: invoice; similarity 0.61' FROM memories;
+INSERT INTO recalls (user_id, item, session, recalled_at, words, similarity)
+SELECT user_id, id, session, stored_at, '{invoice}', 0.61 FROM memories;
 
 -- One call to a model for each turn, 288 a day.
 INSERT INTO disclosures (user_id, sent_at, host, model, purpose, items, masked)

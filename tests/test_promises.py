@@ -14,6 +14,8 @@ from gieok.http.routes import router
 
 PROMISED = Path(__file__).with_name("promised.txt")
 MIGRATIONS = Path(__file__).parents[1] / "memory" / "store" / "migrations"
+# Raised at each release. Until then a migration may be reshaped, so its digest is not listed.
+RELEASED_MIGRATIONS = 1
 # Users get these from `Memory.open` and `memory.user`.
 NOT_CONSTRUCTED = (gieok.Memory, gieok.UserMemory)
 
@@ -50,7 +52,7 @@ def commands(name, command):
 
 
 def migrations():
-    for folder in MIGRATIONS.glob("[0-9]*"):
+    for folder in sorted(MIGRATIONS.glob("[0-9]*"))[:RELEASED_MIGRATIONS]:
         text = "".join(file.read_text(encoding="utf-8") for file in sorted(folder.glob("*.sql")))
         yield f"migration {folder.name} {hashlib.sha256(text.encode()).hexdigest()[:16]}"
 

@@ -10,7 +10,6 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from gieok.page.past_reasons import why_of
 from gieok.page.wording import Wording, language_of
 
 LANGUAGE_COOKIE = "gieok_language"
@@ -50,7 +49,7 @@ class Screen:
     def context(self, **values: Any) -> dict[str, Any]:
         done = self.request.query_params.get("done", "")
         notice = self.say(f"done.{done}") if self.say.has("done", done) else None
-        helpers = {"screen": self, "t": self.say, "url": self.url, "why_of": why_of}
+        helpers = {"screen": self, "t": self.say, "url": self.url}
         return {**helpers, "notice": notice, "problem": None, **values}
 
     def set_cookie(self, response: Response, name: str, value: str, max_age: int | None = None) -> Response:

@@ -69,13 +69,7 @@ def note_use(owner: Owner, whys: Mapping[str, Why]) -> None:
     now = owner.now()
     if whys and owner.profile and not owner.asker.incognito:
         with owner.read() as tx:
-            recalls.record(
-                tx,
-                {item: str(why) for item, why in whys.items()},
-                owner.asker.session or "",
-                now,
-                owner.profile.erasures,
-            )
+            recalls.record(tx, whys, owner.asker.session or "", now, owner.profile.erasures)
 
 
 def fetch(owner: Owner, item: str) -> Episode | Kept | Document:

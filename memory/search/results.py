@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 from gieok.memory.language.periods import Period
 from gieok.memory.records import Kind, Outcome, Role, Status
+from gieok.memory.store.recalls import Why as Why
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,31 +19,6 @@ class Query:
     min_similarity: float | None = None
     recent: tuple[str, ...] = ()  # the last turns, oldest first, for a follow-up that cannot stand alone
     asked_after: int | None = None  # the asker's session is in the prompt already, beyond this position
-
-
-@dataclass(frozen=True, kw_only=True)
-class Why:
-    """The reasons for a hit."""
-
-    words: tuple[str, ...] = ()
-    similarity: float | None = None
-    period: Period | None = None
-    neighbour: str | None = None  # the id of the nearby turn that lifted it
-    replaces: str | None = None  # the id of the outdated turn that matched, and led here
-    latest: bool = False  # nothing was sought, so the latest was shown
-    unsought: Literal["always", "read"] | None = None  # no search found it: it is always given, or a model read it
-
-    def __str__(self) -> str:
-        reasons = [
-            self.words and f"words: {', '.join(self.words)}",
-            self.similarity is not None and f"similarity {self.similarity:.2f}",
-            self.period and f"said in {self.period.first} to {self.period.last}",
-            self.neighbour and f"next to {self.neighbour}",
-            self.replaces and f"replaces what was said in {self.replaces}",
-            self.latest and "among the latest",
-            self.unsought and {"always": "always given", "read": "read whole by the model"}[self.unsought],
-        ]
-        return "; ".join(reason for reason in reasons if isinstance(reason, str) and reason)
 
 
 @dataclass(frozen=True, kw_only=True)

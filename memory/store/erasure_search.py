@@ -24,6 +24,8 @@ _TABLES = """
     GROUP BY table_schema, table_name ORDER BY table_schema, table_name
 """
 _TEXTUAL = frozenset({"text", "varchar", "_text", "json", "jsonb"})
+# An array cast to text would have its quotes and backslashes escaped.
+_READ_AS = {"bytea": "{}", "_text": "array_to_string({}, ',')"}
 _WHOSE = {
     "user_id": "user_id = %(user)s",
     "thread_id": "thread_id IN (SELECT thread_id FROM threads WHERE user_id = %(user)s)",
@@ -245,7 +247,7 @@ def _traces(tx: Transaction, condition: str, **parameters: Any) -> list[Trace]:
 
 def _texts_of_rows(tx: Transaction, table: sql.Identifier, columns: dict[str, str], whose: str) -> Iterator[str]:
     values = [
-        sql.SQL("{}" if kind == "bytea" else "{}::text").format(sql.Identifier(name))
+        sql.SQL(_READ_AS.get(kind, "{}::text")).format(sql.Identifier(name))
         for name, kind in columns.items()
         if name != "user_id" and (kind in _TEXTUAL or kind == "bytea")
     ]

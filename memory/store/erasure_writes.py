@@ -5,11 +5,8 @@ from datetime import datetime
 
 from gieok.memory.records import Episode
 from gieok.memory.store.erasure_search import Spelling, Trace, holds
+from gieok.memory.store.recalls import NO_REASONS
 from gieok.memory.store.transaction import Transaction
-
-_NEIGHBOUR, _REPLACED = (
-    f"split_part(split_part(why, '{lead} ', 2), ';', 1)" for lead in ("next to", "what was said in")
-)
 
 
 def raise_count(tx: Transaction) -> None:
@@ -80,9 +77,13 @@ def clear_reasons(
     """The words that matched come from erased items and erased questions. The use itself still counts."""
     query = f"""
         WITH erased AS MATERIALIZED (SELECT unnest(%(ids)s::text[]) AS id)
-        UPDATE recalls SET why = '' WHERE user_id = %(user)s AND why <> '' AND (
-            item IN (TABLE erased) OR {_NEIGHBOUR} IN (TABLE erased) OR {_REPLACED} IN (TABLE erased)
-            OR {holds("why")} OR recalled_at >= coalesce(%(start)s::timestamptz, '-infinity') AND recalled_at < %(end)s
+        UPDATE recalls SET {NO_REASONS} WHERE user_id = %(user)s AND (
+            item IN (TABLE erased) OR neighbour IN (TABLE erased) OR replaces IN (TABLE erased)
+            OR recalled_at >= coalesce(%(start)s::timestamptz, '-infinity') AND recalled_at < %(end)s
+            OR {holds("array_to_string(words, ' ')", "note")}
+            OR note <> '' AND EXISTS (
+                SELECT FROM regexp_split_to_table(note, '[^0-9a-z]+') AS id WHERE id IN (TABLE erased)
+            )
         )
     """
     tx.run(query, ids=list(ids), **vars(spelling), start=start, end=end)
@@ -92,8 +93,8 @@ def detach_recalls(tx: Transaction, sessions: Collection[str]) -> None:
     """What was recalled in these sessions keeps its use, but no longer says where or why."""
     query = """
         WITH gone AS (DELETE FROM recalls WHERE user_id = %(user)s AND session = ANY(%(sessions)s) RETURNING *)
-        INSERT INTO recalls AS old (user_id, item, session, recalled_at, times, why)
-        SELECT %(user)s, item, '', max(recalled_at), sum(times), '' FROM gone GROUP BY item
+        INSERT INTO recalls AS old (user_id, item, session, recalled_at, times)
+        SELECT %(user)s, item, '', max(recalled_at), sum(times) FROM gone GROUP BY item
         ON CONFLICT (user_id, item, session) DO UPDATE
         SET recalled_at = greatest(old.recalled_at, excluded.recalled_at), times = old.times + excluded.times
     """

@@ -7,6 +7,7 @@ from typing import Any
 from psycopg.rows import dict_row
 
 from gieok.memory.records import Kind, new_id
+from gieok.memory.store.recalls import REASONS, use_in
 from gieok.memory.store.transaction import Row, Transaction
 
 _PAGE = 256
@@ -96,8 +97,13 @@ def _pages(tx: Transaction, query: str, size: int, **parameters: Any) -> Iterato
 
 
 def _with_recalls(tx: Transaction, page: list[Row]) -> list[Row]:
-    query = f"SELECT session, recalled_at, times, why FROM recalls {_MINE} AND item = parent ORDER BY session"
-    return _nested(tx, page, "recalls", query)
+    query = f"SELECT session, recalled_at, times, {REASONS} FROM recalls {_MINE} AND item = parent ORDER BY session"
+    return [{**row, "recalls": list(map(_recalled, row["recalls"]))} for row in _nested(tx, page, "recalls", query)]
+
+
+def _recalled(row: Row) -> Row:
+    use = use_in(row)
+    return {"session": row["session"], "recalled_at": use.recalled_at, "times": use.times, "why": use.why}
 
 
 def _nested(tx: Transaction, page: list[Row], name: str, query: str) -> list[Row]:

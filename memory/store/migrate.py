@@ -1,35 +1,42 @@
-"""Numbered migrations: each is a folder of SQL files under `migrations/`, applied whole or not at all."""
+"""Numbered migrations: each is a folder of SQL files under `migrations/`, and may have a backfill in `backfills.py`.
 
+A migration's SQL is one transaction, and so is each batch of its backfill. Every such step takes the lock and reads
+afresh what is left, so any number of processes can share the work, or take it up after one was killed.
+"""
+
+import time
 from pathlib import Path
 from typing import Any
 
 from psycopg import Connection, errors, sql
-from psycopg.rows import scalar_row
+from psycopg.rows import dict_row, scalar_row
+from psycopg.types.json import Jsonb
 
 from gieok.memory.errors import SetupError
-from gieok.memory.store.transaction import held
+from gieok.memory.store.backfills import BACKFILLS
 
 SCHEMA = "gieok"
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*"))
 
-_MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*"))
 _OLDEST_PGVECTOR = (0, 8)
 
 
 def is_current(connection: Connection[Any]) -> bool:
-    return _version(connection) == len(_MIGRATIONS)
+    version = _version(connection)
+    return version == len(MIGRATIONS) and not _is_backfilling(connection, version)
 
 
 def migrate(connection: Connection[Any]) -> None:
     """Bring the schema up to date. The connection must be in autocommit."""
-    with held(connection, "migrate"):
-        for number, folder in list(enumerate(_MIGRATIONS, 1))[_version(connection) :]:
-            with connection.transaction():
-                if number == 1:
-                    _create_schema(connection)
-                connection.execute("SELECT set_config('search_path', %s, true)", [search_path(connection)])
-                for file in sorted(folder.glob("*.sql")):
-                    connection.execute(file.read_bytes())
-                connection.execute("INSERT INTO migrations VALUES (%s)", [number])
+    while not is_current(connection):
+        with connection.transaction():
+            # At a stricter level, it might not see what the lock's last holder committed.
+            connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            # The lock of `Database.migrating`, polled for the reason that `held` gives.
+            if locked := _value(connection, "SELECT pg_try_advisory_xact_lock(hashtextextended('gieok migrate', 0))"):
+                _step(connection)
+        if not locked:
+            time.sleep(0.05)
 
 
 def search_path(connection: Connection[Any]) -> str:
@@ -43,14 +50,48 @@ def search_path(connection: Connection[Any]) -> str:
     return f"{SCHEMA}, {_value(connection, f'SELECT extnamespace::regnamespace::text {installed}')}"
 
 
+def _step(connection: Connection[Any]) -> None:
+    version = _version(connection)
+    if version == 0:
+        _create_schema(connection)
+    connection.execute("SELECT set_config('search_path', %s, true)", [search_path(connection)])
+    if _is_backfilling(connection, version):
+        _backfill_batch(connection, version)
+    elif version < len(MIGRATIONS):
+        _apply(connection, version + 1)
+
+
+def _apply(connection: Connection[Any], number: int) -> None:
+    for file in sorted(MIGRATIONS[number - 1].glob("*.sql")):
+        connection.execute(file.read_bytes())
+    # Recorded before the backfill, so that an older release already refuses to open the store.
+    connection.execute("INSERT INTO migrations VALUES (%s)", [number])
+    if number in BACKFILLS:
+        connection.execute("INSERT INTO backfills VALUES (%s)", [number])
+
+
+def _backfill_batch(connection: Connection[Any], number: int) -> None:
+    after = _value(connection, "SELECT reached FROM backfills WHERE number = %s", number)
+    reached = BACKFILLS[number](connection.cursor(row_factory=dict_row), after)
+    if reached is None:
+        connection.execute("DELETE FROM backfills WHERE number = %s", [number])
+    else:
+        connection.execute("UPDATE backfills SET reached = %s WHERE number = %s", [Jsonb(reached), number])
+
+
+def _is_backfilling(connection: Connection[Any], number: int) -> bool:
+    query = f"SELECT 1 FROM {SCHEMA}.backfills WHERE number = %s"
+    return number in BACKFILLS and bool(_value(connection, query, number))
+
+
 def _version(connection: Connection[Any]) -> int:
     # Unlike to_regclass, a query of the catalogue sees what another process has just committed.
     if not _value(connection, "SELECT 1 FROM pg_tables WHERE schemaname = %s AND tablename = 'migrations'", SCHEMA):
         return 0
     version: int = _value(connection, f"SELECT coalesce(max(number), 0) FROM {SCHEMA}.migrations")
-    if version > len(_MIGRATIONS):
+    if version > len(MIGRATIONS):
         raise SetupError(
-            f"This database was written by a newer Gieok (schema {version}; this one knows {len(_MIGRATIONS)}) "
+            f"This database was written by a newer Gieok (schema {version}; this one knows {len(MIGRATIONS)}) "
             "and was left untouched: upgrade Gieok."
         )
     return version

@@ -254,12 +254,14 @@ def test_a_hidden_word_stays_hidden_while_a_message_that_holds_it_is_kept(mina, 
     assert "Zorblax" not in mina.mask(kept.text).text
 
 
-@pytest.mark.parametrize("reason", ["next to", "next to 000000000000; replaces what was said in"])
-def test_no_reason_for_a_recall_points_to_an_erased_message(mina, said, database_url, reason):
+@pytest.mark.parametrize(("column", "lead"), [("neighbour", ""), ("replaces", ""), ("note", "found beside ")])
+def test_no_reason_for_a_recall_points_to_an_erased_message(mina, said, database_url, column, lead):
     old, new = said("s1", "walrus", "narwhal")
     with psycopg.connect(database_url) as connection:
         connection.execute(
-            "INSERT INTO gieok.recalls VALUES ('mina', %s, '', now(), 1, %s)", [new.id, f"{reason} {old.id}"]
+            f"INSERT INTO gieok.recalls (user_id, item, session, recalled_at, {column}) "
+            "VALUES ('mina', %s, '', now(), %s)",
+            [new.id, lead + old.id],
         )
     assert mina.verify(mina.forget(id=old.id).id).clean
 

@@ -1,12 +1,8 @@
-from datetime import date
 from string import Formatter
 from urllib.parse import unquote
 
 from gieok import Turn
-from gieok.memory.language.periods import Period
-from gieok.memory.search.results import Why
 from gieok.memory.store import disclosures
-from gieok.page.past_reasons import why_of
 from gieok.page.wording import phrases
 from tests.page.visitor import disagree, keep
 from tests.support.world import tables_holding, texts
@@ -108,14 +104,6 @@ def test_search_gives_reasons_and_looking_is_not_using(page, mina):
     mina.recall("peanuts")
     assert "Recalled once" in page.open(f"/memory/{fact.id}").text
     assert page.press("한국어").texts(".why li")[0].startswith("겹치는 낱말: peanut")
-
-
-def test_recorded_reasons_are_read_back_and_anything_else_gives_none():
-    march = Period(date(2026, 3, 1), date(2026, 3, 31))
-    every = Why(words=("1,380", "식단"), similarity=-0.05, period=march, neighbour="a1", replaces="b2", latest=True)
-    for why in (every, Why(), *(Why(**{name: value}) for name, value in vars(every).items())):
-        assert why_of(str(why)) == why
-    assert why_of("similarity high; said in May to June; next to ../x") == Why()
 
 
 def test_documents_are_listed_and_can_be_forgotten(page, mina, tmp_path):

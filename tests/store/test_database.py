@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from gieok import InputError, Memory, SetupError, StoreError, Turn, build_graph
+from gieok.memory.store.migrate import MIGRATIONS
 from tests.support.world import SEOUL, texts
 
 
@@ -24,7 +25,7 @@ def test_several_first_starts_at_once_migrate_once(new_database):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(start, range(4)))
-    assert run(url, "SELECT number FROM gieok.migrations") == [(1,)]
+    assert run(url, "SELECT number FROM gieok.migrations ORDER BY 1") == [(n + 1,) for n in range(len(MIGRATIONS))]
     assert run(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'") == []
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from gieok.memory.owner import Owner
 from gieok.memory.search.indexing import Prepared, prepare
+from gieok.memory.store.recalls import read_sentence
 from gieok.memory.transfer.export_format import DocumentLine, EpisodeLine, MemoryLine
 from gieok.memory.transfer.import_report import Tally
 
@@ -30,7 +31,10 @@ class Fates:
 
 
 def recall_rows(line: EpisodeLine | MemoryLine | DocumentLine, tally: Tally) -> list[dict[str, object]]:
-    return [{**dict(recall), "item": line.id, "why": tally.without_secrets(recall.why)} for recall in line.recalls]
+    return [
+        {**recall.model_dump(exclude={"why"}), "item": line.id, **read_sentence(tally.without_secrets(recall.why))}
+        for recall in line.recalls
+    ]
 
 
 def prepared_by_id(owner: Owner, texts: Mapping[str, tuple[str, bool]]) -> dict[str, Prepared]:
