@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 
-from gieok.memory.language.periods.terms import Term
+from gieok.memory.language.periods.date_terms import Term
 
 Meaning = Callable[[re.Match[str]], Term | tuple[Term, ...]]
 

@@ -1,20 +1,38 @@
-"""Phrases in their sentence: ranges, the words around them, and the tense."""
+"""Finding the dates in a text: runs of terms, ranges, the words around them, and the tense of their sentence."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 
+from gieok.memory.language.periods.date_terms import Rank, Tense, Term, place
+from gieok.memory.language.periods.english_dates import ENGLISH
 from gieok.memory.language.periods.grammar import Grammar, compiled
+from gieok.memory.language.periods.korean_dates import KOREAN
+from gieok.memory.language.periods.numeric import NUMERIC
 from gieok.memory.language.periods.period import Period
-from gieok.memory.language.periods.phrases import Phrase, find_phrases, grammars_of, narrows
-from gieok.memory.language.periods.placing import Tense, place
-from gieok.memory.language.periods.terms import Term
 
 _SENTENCE_END = r"(?<!\d)[.!?](?=\s+\D)|\n"
 _LOOK_BEHIND = 24
 # One character for one, so that positions hold in the original.
 _PLAIN = str.maketrans("０１２３４５６７８９～〜／．\u00a0\u3000\t", "0123456789~~/.   ")
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A run of terms that names one date."""
+
+    start: int
+    end: int
+    terms: tuple[Term, ...]  # coarsest first
+
+    @property
+    def weak(self) -> bool:
+        head = self.terms[0]
+        return head.weak and (
+            len(self.terms) == 1 or (head.cycle == "month" and self.terms[1].rank is not Rank.WEEKDAY)
+        )
 
 
 @dataclass(frozen=True)
@@ -47,10 +65,24 @@ class Mention:
         return periods if len(periods) == len(placed) else None
 
 
+def narrows(outer: Term, inner: Term) -> bool:
+    if outer.rank >= inner.rank or inner.shift is not None:
+        return False
+    if inner.rank is Rank.OFFSET:
+        return True
+    if inner.cycle == "year":
+        return outer.rank <= Rank.SEASON
+    if inner.cycle == "week":
+        return outer.rank in (Rank.WEEK, Rank.DAY)
+    if inner.rank is Rank.DAY:
+        return inner.cycle is not None and outer.rank is Rank.MONTH
+    return inner.cycle is not None
+
+
 def find_mentions(text: str) -> Iterator[Mention]:
     text = text.translate(_PLAIN)
-    grammars = grammars_of(text)
-    phrases = find_phrases(text, grammars)
+    grammars = _grammars_of(text)
+    phrases = _find_phrases(text, grammars)
     if not phrases:
         return
     starts = [0, *(found.end() for found in compiled(_SENTENCE_END).finditer(text)), len(text) + 1]
@@ -60,6 +92,55 @@ def find_mentions(text: str) -> Iterator[Mention]:
         if sentence not in settings:
             settings[sentence] = _setting(text[starts[sentence - 1] : starts[sentence]], grammars)
         yield _in_context(text, group, roles, settings[sentence], grammars)
+
+
+def _grammars_of(text: str) -> list[Grammar]:
+    return [grammar for grammar in (NUMERIC, KOREAN, ENGLISH) if compiled(grammar.script).search(text)]
+
+
+def _find_phrases(text: str, grammars: Sequence[Grammar]) -> list[Phrase]:
+    phrases: list[Phrase] = []
+    for phrase in _longest_matches(text, grammars):
+        # "The end of the first week of May": a new term may let earlier ones join too.
+        while phrases and (joined := _join(text, phrases[-1], phrase, grammars)):
+            phrases.pop()
+            phrase = joined
+        phrases.append(phrase)
+    return phrases
+
+
+def _longest_matches(text: str, grammars: Sequence[Grammar]) -> Iterator[Phrase]:
+    """Leftmost, then longest, then the rule written first."""
+    matches = [
+        (match, meaning)
+        for grammar in grammars
+        for pattern, meaning in grammar.rules
+        for match in compiled(pattern).finditer(text)
+    ]
+    idioms = {
+        index
+        for grammar in grammars
+        for idiom in compiled(grammar.idioms).finditer(text)
+        for index in range(*idiom.span())
+    }
+    end = 0
+    for match, meaning in sorted(matches, key=lambda found: (found[0].start(), -found[0].end())):
+        if match.start() >= end and match.start() not in idioms:
+            end = match.end()
+            terms = meaning(match)
+            yield Phrase(match.start(), end, terms if isinstance(terms, tuple) else (terms,))
+
+
+def _join(text: str, left: Phrase, right: Phrase, grammars: Sequence[Grammar]) -> Phrase | None:
+    if not any(compiled(grammar.joins).fullmatch(text, left.end, right.start) for grammar in grammars):
+        return None
+    added = right.terms
+    if added[0].as_offset and left.terms[-1].rank >= Rank.DAY:
+        added = (added[0].as_offset,)
+    terms = tuple(sorted(left.terms + added, key=lambda term: term.rank))
+    if all(narrows(outer, inner) for outer, inner in pairwise(terms)):
+        return Phrase(left.start, right.end, terms)
+    return None
 
 
 def _pair_up(
