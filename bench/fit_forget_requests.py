@@ -21,12 +21,11 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.svm import LinearSVC
 
-from gieok.memory.erasure.requests import classifier, features
-from gieok.memory.erasure.requests.classifier import SCOPES, Classifier, Model
-from gieok.memory.erasure.requests.reading import candidate
-from gieok.memory.erasure.requests.tokens import Message
+from gieok.memory.erasure.requests import candidate, request_classifier
+from gieok.memory.erasure.requests.request_classifier import SCOPES, Classifier, Model, message_features, topic_features
+from gieok.memory.erasure.requests.request_words import Message
 
-FOLDER = Path(classifier.__file__).resolve().parent
+FOLDER = Path(request_classifier.__file__).resolve().parent
 
 _FOLDS = 5
 _FILLINGS = {"none": 900, "topic": 300, "last": 150, "session": 150, "period": 150, "everything": 150}
@@ -91,12 +90,12 @@ def fit(examples: Sequence[Example]) -> Classifier:
     for message, label, topic, weight in examples:
         if message is None:
             continue
-        found = features.of_message(message)
+        found = message_features(message)
         asks.append((found, int(label != "none"), weight))
         if label != "none":
             scopes.append((found, SCOPES.index(label), weight))
         if topic:
-            rows = [(seen, int(message.text[where] == topic), weight) for where, seen in features.of_topics(message)]
+            rows = [(seen, int(message.text[where] == topic), weight) for where, seen in topic_features(message)]
             topics += rows if any(is_topic for _, is_topic, _ in rows) else []
     return Classifier(_model(asks), _model(scopes), _model(topics))
 

@@ -11,7 +11,8 @@ from pydantic import TypeAdapter
 from gieok.memory.erasure.erase import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
 from gieok.memory.erasure.forget import forget, plan_of, preview, scope_of
 from gieok.memory.erasure.plan import Item, Plan, Receipt, Scope
-from gieok.memory.erasure.requests import ForgetRequest, is_clear_yes, is_plain_no, read_forget_request, referent
+from gieok.memory.erasure.requests import ForgetRequest, is_clear_yes, is_plain_no, read_forget_request
+from gieok.memory.erasure.requests.referents import referent
 from gieok.memory.errors import ErasedMeanwhileError, InputError
 from gieok.memory.language.cues import is_question
 from gieok.memory.language.phrases import phrase

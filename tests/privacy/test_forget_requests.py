@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gieok.memory.erasure import requests
-from gieok.memory.erasure.requests import ForgetRequest, is_clear_yes, is_plain_no, referent
+from gieok.memory.erasure.requests import ForgetRequest, is_clear_yes, is_plain_no
+from gieok.memory.erasure.requests.referents import referent
 from gieok.memory.language.periods import Period
 from gieok.memory.language.periods.period import EARLIEST
 

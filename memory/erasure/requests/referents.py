@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from gieok.memory.erasure.requests.request import ForgetRequest
-from gieok.memory.erasure.requests.words import NAMES, plain
+from gieok.memory.erasure.requests import ForgetRequest
+from gieok.memory.erasure.requests.request_words import NAMES, plain
 from gieok.memory.language.korean import has_hangul, morphemes
 
 _TURNS = 10

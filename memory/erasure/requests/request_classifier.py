@@ -1,9 +1,22 @@
-"""What the classifier sees of a message, and of a stretch of it that may be the topic."""
+"""Three linear models and their features: whether a message asks us to erase, how much, and about which topic."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 from itertools import combinations, groupby
+from typing import Literal, get_args
 
-from gieok.memory.erasure.requests.tokens import VERBS, Message, Token
+import numpy as np
+from numpy.typing import NDArray
+
+from gieok.memory.erasure.requests.request_words import VERBS, Message, Token
+
+Scope = Literal["last", "session", "period", "topic", "everything"]
+
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+# A doubtful message goes on to the chat, where the user can ask again more plainly.
+_SURE = 0.1
 
 _LONGEST_TOPIC = 6
 _FRAME = 5
@@ -14,7 +27,46 @@ _TOPIC_TAGS = ("word", "name", "NN", "NP", "NR", "SL", "SN", "SH", "XPN", "XSN",
 _PRONOUNS = ("him", "her", "them")
 
 
-def of_message(message: Message) -> set[str]:
+@dataclass(frozen=True)
+class Model:
+    vocabulary: Mapping[str, int]
+    weights: NDArray[np.float32]  # a row for each feature
+
+    def scores(self, found: set[str]) -> NDArray[np.float32]:
+        rows = sorted(self.vocabulary[feature] for feature in found if feature in self.vocabulary)
+        return np.asarray(self.weights[rows].sum(axis=0))
+
+
+@dataclass(frozen=True)
+class Classifier:
+    asks: Model
+    scope: Model
+    topic: Model
+
+    def scope_of(self, message: Message) -> Scope | None:
+        found = message_features(message)
+        if not _may_ask(found) or self.asks.scores(found).item() < _SURE:
+            return None
+        return SCOPES[self.scope.scores(found).argmax()]
+
+    def topic_of(self, message: Message) -> slice | None:
+        """Where in the text the likeliest topic is."""
+        stretches = [(self.topic.scores(found).item(), where) for where, found in topic_features(message)]
+        return max(stretches, key=lambda stretch: stretch[0])[1] if stretches else None
+
+
+@cache
+def fitted() -> Classifier:
+    with files(__package__).joinpath("weights.npz").open("rb") as file, np.load(file) as saved:
+
+        def model(name: str) -> Model:
+            vocabulary = saved[f"{name}_vocabulary"].tobytes().decode().split("\0")
+            return Model({feature: row for row, feature in enumerate(vocabulary)}, saved[name].astype(np.float32))
+
+        return Classifier(model("asks"), model("scope"), model("topic"))
+
+
+def message_features(message: Message) -> set[str]:
     forms = ["|", *(token.form for token in message.tokens), "|"]
     shape = ["|", *_shape(message.tokens), "|"]
     content = [token for token in message.tokens if not token.tag.startswith(("J", "E", "XS", "VCP"))]
@@ -30,18 +82,18 @@ def of_message(message: Message) -> set[str]:
     }
 
 
-def may_ask(found: set[str]) -> bool:
-    """Whatever else a message scores for, it needs a verb that erases or the shape of a request."""
-    return not found.isdisjoint(("sign asks", "sign forget", "sign delete", "sign gone", "sign fresh_start"))
-
-
-def of_topics(message: Message) -> Iterator[tuple[slice, set[str]]]:
+def topic_features(message: Message) -> Iterator[tuple[slice, set[str]]]:
     """Each stretch of the text that could be the topic, with its features."""
     has_name = any(token.tag == "name" for token in message.tokens)
     for first, end in _topic_spans(message):
         if has_name and message.tokens[first].form in _PRONOUNS:
             continue
-        yield slice(message.tokens[first].start, message.tokens[end - 1].end), _of_topic(message, first, end)
+        yield slice(message.tokens[first].start, message.tokens[end - 1].end), _stretch_features(message, first, end)
+
+
+def _may_ask(found: set[str]) -> bool:
+    """Whatever else a message scores for, it needs a verb that erases or the shape of a request."""
+    return not found.isdisjoint(("sign asks", "sign forget", "sign delete", "sign gone", "sign fresh_start"))
 
 
 def _topic_spans(message: Message) -> Iterator[tuple[int, int]]:
@@ -57,7 +109,7 @@ def _topic_spans(message: Message) -> Iterator[tuple[int, int]]:
                 yield first, last + 1
 
 
-def _of_topic(message: Message, first: int, end: int) -> set[str]:
+def _stretch_features(message: Message, first: int, end: int) -> set[str]:
     inside = message.tokens[first:end]
     before, after = [*reversed(message.tokens[:first]), _EDGE], [*message.tokens[end:], _EDGE]
     left, right = _shape(before), _shape(after)
