@@ -1,7 +1,8 @@
-"""Running Postgres programs apart from the caller, and ending those that a killed server left behind."""
+"""The server's processes: starting them from whatever state the folder is in, and ending those left behind."""
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,10 +12,79 @@ from contextlib import suppress
 from pathlib import Path
 
 from gieok.memory.errors import GieokError, SetupError, StoreError
-from gieok.memory.store.embedded.layout import Layout
+from gieok.memory.store.embedded.layout import DATABASE, PORT, ROLE, SOCKET, Layout
 from gieok.memory.store.embedded.locks import Lock, is_held
+from gieok.memory.store.embedded.programs import Programs, cached_programs, given_programs
 
-Command = Sequence[str | Path]
+# They go on the command line, so an existing home follows each new release.
+_SETTINGS = {
+    # The socket is the only way in. Its folder is relative to the data folder, so the home's path never matters.
+    "listen_addresses": "",
+    "unix_socket_directories": "..",
+    "unix_socket_permissions": "0700",
+    "port": PORT,
+    "fsync": "on",
+    "synchronous_commit": "on",
+    "full_page_writes": "on",
+    # A recycled WAL file keeps its old bytes, erased text included.
+    "wal_recycle": "off",
+    "max_wal_size": "512MB",
+    # Even the first line of an ERROR can quote a value, and a crash is reported at LOG with its statement.
+    "log_min_messages": "fatal",
+    "log_min_error_statement": "panic",
+    "log_error_verbosity": "terse",
+    "log_statement": "none",
+    "log_parameter_max_length": "0",
+    # These are ceilings: pages are taken only as they are used.
+    "shared_buffers": "512MB",
+    "work_mem": "16MB",
+    "maintenance_work_mem": "512MB",
+    "autovacuum_work_mem": "64MB",
+    # A parallel index build puts its memory in /dev/shm, which has 64 MB in a container.
+    "max_parallel_maintenance_workers": "0",
+    "random_page_cost": "1.1",
+    "jit": "off",
+    "timezone": "UTC",
+}
+if sys.platform == "darwin":
+    # A plain fsync on macOS stops at the drive's cache.
+    _SETTINGS["wal_sync_method"] = "fsync_writethrough"
+
+_ARGUMENTS = tuple(f"--{name}={value}" for name, value in _SETTINGS.items())
+
+_INITDB_OPTIONS = (
+    f"--username={ROLE}",
+    "--auth-local=trust",  # Only the owner can reach the socket.
+    "--auth-host=reject",
+    "--encoding=UTF8",
+    "--locale=C",
+    "--locale-provider=builtin",
+    "--builtin-locale=C.UTF-8",
+    "--data-checksums",
+)
+_PGVECTOR_VERSION = "SELECT default_version FROM pg_available_extensions WHERE name = 'vector'\n"
+
+_Command = Sequence[str | Path]
+
+
+def start(layout: Layout, binaries: Path | None) -> None:
+    """Launch the server, without waiting for it to answer. The caller holds the turn, and no keeper is alive."""
+    programs = given_programs(binaries) if binaries else cached_programs()
+    end_leftovers(layout)
+    with Lock(layout.server_lock) as lock:
+        is_new = not layout.data.exists()
+        data = layout.unfinished_data if is_new else layout.data
+        if is_new:
+            shutil.rmtree(data, ignore_errors=True)
+            _run_to_end(layout, lock, [programs.folder / "initdb", "-D", data, *_INITDB_OPTIONS])
+        else:
+            _check_major(data, programs)
+            _clear_traces(layout)
+        if binaries:
+            _check_pgvector(layout, lock, data, programs)
+        if is_new:
+            _put_in_place(layout)
+        _run_under_keeper(layout, lock, [programs.folder / "postgres", "-D", layout.data, *_ARGUMENTS])
 
 
 def polling(seconds: float) -> Iterator[None]:
@@ -23,20 +93,6 @@ def polling(seconds: float) -> Iterator[None]:
     while (waited := time.monotonic() - started) < seconds:
         yield
         time.sleep(min(0.005 + waited / 20, 0.25))
-
-
-def run_to_end(layout: Layout, server_lock: Lock, command: Command, typed: str = "") -> str:
-    """Run a Postgres program and return what it printed."""
-    done = _run(layout, [*_script("launcher.py"), *command], [server_lock], typed)
-    if done.returncode:
-        raise failure(layout)
-    return done.stdout.decode(errors="replace")
-
-
-def run_under_keeper(layout: Layout, server_lock: Lock, command: Command) -> None:
-    keeper = [*_script("keeper.py"), layout.users_lock, str(server_lock.descriptor)]
-    with Lock(layout.keeper_lock) as keeper_lock:
-        _run(layout, [*keeper, *_script("launcher.py"), *command], [server_lock, keeper_lock], None)
 
 
 def failure(layout: Layout) -> GieokError:
@@ -64,6 +120,60 @@ def end_leftovers(layout: Layout) -> None:
     raise StoreError(f"Processes of an earlier Postgres still use {layout.data}. End them, then try again.")
 
 
+def _check_major(data: Path, programs: Programs) -> None:
+    stamp = data / "PG_VERSION"
+    major = stamp.read_text(errors="replace").strip() if stamp.exists() else ""
+    if not major.isdecimal():
+        raise StoreError(f"{data} is not a whole Postgres data folder. Restore it, or move it away to start afresh.")
+    if int(major) != programs.major:
+        raise SetupError(
+            f"{data} was written by PostgreSQL {major}, but {programs.folder} holds PostgreSQL {programs.major}. "
+            f"Set GIEOK_POSTGRES_BIN to the bin folder of PostgreSQL {major} with pgvector."
+        )
+
+
+def _clear_traces(layout: Layout) -> None:
+    """Postgres would take a zombie, or a stranger with the recorded id, for a live server. The lock knows better."""
+    (layout.data / "postmaster.pid").unlink(missing_ok=True)
+    (layout.folder / f"{SOCKET}.lock").unlink(missing_ok=True)
+    layout.data.chmod(0o700)  # A copy or a restored backup may have lost the mode that Postgres insists on.
+
+
+def _check_pgvector(layout: Layout, lock: Lock, data: Path, programs: Programs) -> None:
+    """Only Postgres knows where it looks for extensions. Asking early keeps unfit programs from shaping a new home."""
+    command: _Command = [programs.folder / "postgres", "--single", "-D", data, *_ARGUMENTS, DATABASE]
+    version = re.search(r'= "(\d+)\.(\d+)', _run_to_end(layout, lock, command, _PGVECTOR_VERSION))
+    if not version or (int(version[1]), int(version[2])) < (0, 8):
+        raise SetupError(
+            f"The Postgres in {programs.folder} lacks pgvector 0.8 or later. Install it (on Debian or Ubuntu, "
+            f"postgresql-{programs.major}-pgvector), or unset GIEOK_POSTGRES_BIN to have both downloaded."
+        )
+
+
+def _put_in_place(layout: Layout) -> None:
+    """The new name must be on the disk before any memory is: an unfinished data folder gets thrown away."""
+    layout.unfinished_data.rename(layout.data)
+    folder = os.open(layout.folder, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def _run_to_end(layout: Layout, server_lock: Lock, command: _Command, typed: str = "") -> str:
+    """Run a Postgres program and return what it printed."""
+    done = _run(layout, [*_script("launcher.py"), *command], [server_lock], typed)
+    if done.returncode:
+        raise failure(layout)
+    return done.stdout.decode(errors="replace")
+
+
+def _run_under_keeper(layout: Layout, server_lock: Lock, command: _Command) -> None:
+    keeper = [*_script("keeper.py"), layout.users_lock, str(server_lock.descriptor)]
+    with Lock(layout.keeper_lock) as keeper_lock:
+        _run(layout, [*keeper, *_script("launcher.py"), *command], [server_lock, keeper_lock], None)
+
+
 def _quit_processes_in(folder: Path) -> None:
     """Each Postgres process works in its data folder. A recorded process id may have passed to another program."""
     import psutil
@@ -74,11 +184,11 @@ def _quit_processes_in(folder: Path) -> None:
                 process.send_signal(signal.SIGQUIT)
 
 
-def _script(name: str) -> Command:
+def _script(name: str) -> _Command:
     return [sys.executable, "-I", "-S", Path(__file__).with_name(name)]
 
 
-def _run(layout: Layout, command: Command, locks: list[Lock], typed: str | None) -> subprocess.CompletedProcess[bytes]:
+def _run(layout: Layout, command: _Command, locks: list[Lock], typed: str | None) -> subprocess.CompletedProcess[bytes]:
     """The program gets none of the caller's terminal, pipes, working folder, PG* variables or keys."""
     loader = {name: value for name, value in os.environ.items() if name.endswith("LD_LIBRARY_PATH")}
     with layout.log.open("wb") as log:
