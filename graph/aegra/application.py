@@ -18,7 +18,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph_sdk import Auth
 from redis import Redis, RedisError
 
-from gieok.graph.aegra import incognito, leases, runs, streams
+from gieok.graph.aegra import incognito, runs, streams
 from gieok.graph.aegra.gate import Gate
 from gieok.graph.aegra.tables import server_engine, set_up_server_tables
 from gieok.graph.asynchrony import in_thread
@@ -98,7 +98,6 @@ def _put_in_our_parts(engine: Engine, graphs: Graphs, auth: Auth) -> None:
     setup_logging.setup_logging = lambda: None
     incognito.install()
     streams.install()
-    leases.install()
     runs.install(engine)
 
 

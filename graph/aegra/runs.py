@@ -1,20 +1,25 @@
-"""Carrying out one run: through a restart of the database, and with an output that no erasure can miss."""
+"""Carrying out one run: through a restart of the database or a change of worker, and within reach of erasure."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from aegra_api.core.serializers import GeneralSerializer
 from aegra_api.models.run_job import RunJob
-from aegra_api.services import run_executor
+from aegra_api.services import run_executor, worker_executor
 from aegra_api.services.streaming_service import streaming_service
+from aegra_api.services.worker_executor import WorkerExecutor
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.tracers.context import register_configure_hook
 
 from gieok.graph.aegra import incognito, streams
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.nested_text import rewrite_all
-from gieok.memory.errors import ErasedMeanwhileError, GieokError, StoreError
+from gieok.memory.errors import ErasedMeanwhileError, GieokError, ModelError, StoreError
 from gieok.memory.language.text import storable
 from gieok.memory.owner import Engine, Owner
 from gieok.memory.store import aegra, users
@@ -29,7 +34,22 @@ _OVERTAKEN = {"notices": ["Something was erased while this ran, so its output wa
 _reasons: dict[str, str] = {}
 
 
+class _Attempt(BaseCallbackHandler):
+    """Cancelling a run does not stop the thread that waits for its model, which would go on to store the reply."""
+
+    raise_error = run_inline = True
+    over = False
+
+    def on_llm_end(self, *_: object, **__: object) -> None:
+        if self.over:
+            raise ModelError("The run ended before the model had answered.")
+
+
+_attempt: ContextVar[_Attempt | None] = ContextVar("gieok_attempt", default=None)
+
+
 def install(engine: Engine) -> None:
+    _mend_leases()
     execute, signal_error = run_executor.execute_run, streaming_service.signal_run_error
 
     async def execute_here(job: RunJob) -> None:
@@ -92,3 +112,25 @@ def _keep_output(owner: Owner, run_id: str, output: dict[str, Any]) -> None:
     with owner.engine.database.write(owner.asker) as tx:
         overtaken = owner.profile is None or users.profile(tx).erasures != owner.profile.erasures
         aegra.set_output(tx, run_id, _OVERTAKEN if overtaken and not is_receipt else rewrite_all(output, storable))
+
+
+def _mend_leases() -> None:
+    """Keeps a run that changes hands, as when Postgres restarts, from hanging for ever or answering twice."""
+    execute, release = WorkerExecutor._execute_with_lease, worker_executor._release_lease
+
+    async def execute_with_lease(self: WorkerExecutor, run_id: str, worker_name: str) -> None:
+        _attempt.set(attempt := _Attempt())
+        try:
+            # A worker that lost a run may take it again, and its first attempt must not pass for the second.
+            await execute(self, run_id, f"{worker_name}-{uuid4().hex[:8]}")
+        finally:
+            attempt.over = True
+
+    async def release_lease(run_id: str, worker_name: str) -> None:
+        # The lease of an unfinished run must be left to expire: only then is the run recovered.
+        if await worker_executor._is_run_terminal(run_id):
+            await release(run_id, worker_name)
+
+    register_configure_hook(_attempt, inheritable=True)
+    WorkerExecutor._execute_with_lease = execute_with_lease  # type: ignore[method-assign]
+    worker_executor._release_lease = release_lease
