@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from gieok.memory.privacy.detector import Detector, remove_secrets
-from gieok.memory.privacy.lists import with_lists
 from gieok.memory.privacy.spans import Span
+from gieok.memory.privacy.user_lists import with_lists
 
 KOREAN_NUMBERS = {"RRN", "FRN", "CARD", "ACCOUNT", "PASSPORT", "DRIVER_LICENSE", "PHONE", "EMAIL"}
 GROUPS = {

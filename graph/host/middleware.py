@@ -24,7 +24,7 @@ from gieok.graph.run_config import FindUser, asker_of, thread_of, user_in_contex
 from gieok.memory.errors import SetupError
 from gieok.memory.owner import Engine, Handle
 from gieok.memory.privacy.gateway.chat import ChatGateway
-from gieok.memory.privacy.gateway.host import StandInModel
+from gieok.memory.privacy.gateway.stand_in import StandInModel
 from gieok.memory.turn import forget, learn
 from gieok.memory.turn.brief import brief
 from gieok.memory.turn.messages import question_in, text_of

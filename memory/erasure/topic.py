@@ -8,7 +8,7 @@ from string import ascii_letters, digits
 from gieok.memory.errors import InputError
 from gieok.memory.language.korean import has_hangul, morphemes
 from gieok.memory.language.text import MAX_IDENTIFIER, storable
-from gieok.memory.privacy.wordlists import words as word_list
+from gieok.memory.privacy.builtin_lists import words as word_list
 from gieok.memory.store.erasure_search import Spelling
 
 _LETTER = "A-Za-zÀ-ɏͰ-ӿ\uff21-\uff3a\uff41-\uff5a"

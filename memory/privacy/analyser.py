@@ -21,7 +21,7 @@ from presidio_analyzer.predefined_recognizers import SpacyRecognizer
 
 from gieok.memory.errors import SetupError
 from gieok.memory.privacy import recognisers
-from gieok.memory.privacy.recognisers.base import Recogniser
+from gieok.memory.privacy.recognisers import Recogniser
 from gieok.memory.privacy.spans import MARKERS, Span
 
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gieok.memory.language.text_cache import TextCache
-from gieok.memory.privacy.folding import fold
-from gieok.memory.privacy.rewriting import Rewritten, rewrite
+from gieok.memory.privacy.rewriting import Rewritten, fold, rewrite
 from gieok.memory.privacy.sieve import suspect_regions
 from gieok.memory.privacy.spans import MARKERS, Span, disjoint, overlay
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gieok.memory.privacy.detector import Detector
-from gieok.memory.privacy.lists import narrowed, with_lists
 from gieok.memory.privacy.placeholders import LITERAL, Substituted, placeholder, substitute, values_of
 from gieok.memory.privacy.spans import Span
+from gieok.memory.privacy.user_lists import narrowed, with_lists
 from gieok.memory.store import placeholders
 from gieok.memory.store.database import UserStore
 from gieok.memory.store.placeholders import Value

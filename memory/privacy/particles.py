@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from gieok.memory.privacy.folding import fold
+from gieok.memory.privacy.rewriting import fold
 
 
 class Ending(Enum):

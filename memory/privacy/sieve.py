@@ -6,9 +6,9 @@ The recognisers of secrets take their shapes and context words from here, so wha
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.folding import lower
+from gieok.memory.privacy.builtin_lists import any_of
+from gieok.memory.privacy.rewriting import lower
 from gieok.memory.privacy.spans import Span, disjoint
-from gieok.memory.privacy.wordlists import any_of
 
 REACH = 48  # how far a context word may stand from its number
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from presidio_analyzer import EntityRecognizer, Pattern, PatternRecognizer
 
 from gieok.memory.privacy.detector import Detector, remove_secrets
-from gieok.memory.privacy.lists import narrowed, with_lists
+from gieok.memory.privacy.user_lists import narrowed, with_lists
 
 DETECTOR = Detector()
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import END, START, Recogniser, digits_of
-from gieok.memory.privacy.recognisers.context import Label, label_of
+from gieok.memory.privacy.recognisers import END, START, Recogniser, digits_of
+from gieok.memory.privacy.recognisers.number_labels import Label, label_of
 from gieok.memory.privacy.spans import Span
 
 _NUMBER = re.compile(

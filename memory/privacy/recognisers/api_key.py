@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from gieok.memory.privacy import sieve
-from gieok.memory.privacy.folding import lower
-from gieok.memory.privacy.recognisers.base import Recogniser
+from gieok.memory.privacy.recognisers import Recogniser
+from gieok.memory.privacy.rewriting import lower
 from gieok.memory.privacy.spans import Span
 
 _PREFIXED = re.compile(rf"(?<![A-Za-z0-9_/+-]){sieve.PREFIXED_KEY}")

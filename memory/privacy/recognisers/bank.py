@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import Recogniser
+from gieok.memory.privacy.builtin_lists import any_of
+from gieok.memory.privacy.recognisers import Recogniser
 from gieok.memory.privacy.spans import Span
-from gieok.memory.privacy.wordlists import any_of
 
 _BANK = re.compile(
     rf"(?i)(?<![가-힣a-z])(?:[가-힣a-z]{{1,8}}(?:은행|뱅크|금고|증권)|(?:sc|kb|nh|ibk)?{any_of('banks')})"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import START, Recogniser
+from gieok.memory.privacy.recognisers import START, Recogniser
 from gieok.memory.privacy.spans import Span
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import Recogniser
+from gieok.memory.privacy.recognisers import Recogniser
 from gieok.memory.privacy.spans import Span
 
 _LETTER = "A-Za-z0-9À-ɏ"

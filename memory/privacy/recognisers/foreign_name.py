@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 
 from gieok.memory.language.korean import Morpheme, has_hangul, morphemes
+from gieok.memory.privacy.builtin_lists import any_of, words
 from gieok.memory.privacy.particles import ends_noun
-from gieok.memory.privacy.recognisers.base import Recogniser, windows
-from gieok.memory.privacy.recognisers.korean_words import WINDOW, ends_in_familiar_i, is_other_word
+from gieok.memory.privacy.recognisers import Recogniser, windows
+from gieok.memory.privacy.recognisers.korean_name import WINDOW, ends_in_familiar_i, is_other_word
 from gieok.memory.privacy.spans import Span
-from gieok.memory.privacy.wordlists import any_of, words
 
 _TITLE_AFTER = re.compile(
     rf"\((?:\d\d[,)·]|본명)|에게|한테| ?(?:전 )?(?:{any_of('korean_countries')} )?"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from presidio_analyzer.predefined_recognizers import IbanRecognizer
 
-from gieok.memory.privacy.recognisers.base import START, Recogniser, digits_of
-from gieok.memory.privacy.recognisers.context import label_of
+from gieok.memory.privacy.recognisers import START, Recogniser, digits_of
+from gieok.memory.privacy.recognisers.number_labels import label_of
 from gieok.memory.privacy.sieve import IBAN
 from gieok.memory.privacy.spans import Span
 

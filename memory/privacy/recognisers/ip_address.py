@@ -4,7 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import Recogniser
+from gieok.memory.privacy.recognisers import Recogniser
 from gieok.memory.privacy.spans import Span
 
 _ADDRESS = re.compile(

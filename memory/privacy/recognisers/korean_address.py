@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import Recogniser
+from gieok.memory.privacy.builtin_lists import any_of
+from gieok.memory.privacy.recognisers import Recogniser
 from gieok.memory.privacy.spans import Span
-from gieok.memory.privacy.wordlists import any_of
 
 _REGION = rf"{any_of('korean_regions')}(?:특별자치[시도]|특별시|광역시|시|도)?"
 _DISTRICT = rf"(?:{any_of('korean_districts')}(?:특례시|[시군구])?|[중동서남북]구)"

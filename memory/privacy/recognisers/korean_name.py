@@ -6,17 +6,10 @@ from dataclasses import dataclass
 from functools import cache
 
 from gieok.memory.language.korean import Morpheme, has_hangul, morphemes
+from gieok.memory.privacy.builtin_lists import any_of, words
 from gieok.memory.privacy.particles import does_as_people_do, ends_noun, said_of_a_person
-from gieok.memory.privacy.recognisers.base import Recogniser, windows
-from gieok.memory.privacy.recognisers.korean_words import (
-    WINDOW,
-    ends_in_familiar_i,
-    is_other_word,
-    is_typical,
-    sounds_given,
-)
+from gieok.memory.privacy.recognisers import Recogniser, windows
 from gieok.memory.privacy.spans import Span
-from gieok.memory.privacy.wordlists import any_of, words
 
 _WORD = re.compile("[가-힣]+")
 _HANJA = re.compile(r" ?\((?:한자: ?)?([一-鿿]{2,4})")
@@ -38,6 +31,8 @@ _ONLY_SURNAMES = frozenset("김박최윤")
 _ONLY_IN_NAMES = frozenset("훈욱혁숙희빈섭웅규준철혜흠")
 _PLACE_ENDINGS = frozenset("산동도리구천강로대사국항시군역읍면궁당물량과목협")
 _ALSO_WORDS = frozenset("이전한고현신구주부모장도공제기소선명차성진조정남여국원위반인경동두온어은우하나지금용")
+
+WINDOW = 1500  # characters given to Kiwi at a time, the same for all who ask, so that it reads each only once
 
 
 @dataclass(frozen=True)
@@ -92,6 +87,18 @@ class KoreanName(Recogniser):
         for offset, window in windows(text, WINDOW):
             if has_hangul(window):
                 yield from (Span("PERSON", offset + start, offset + end) for start, end in _names(window))
+
+
+def ends_in_familiar_i(name: str) -> bool:
+    """지훈이 is 지훈, and should get the same placeholder."""
+    return name[2:] == "이" and (name[:2] in words("korean_word_names") or _is_typical(name))
+
+
+def is_other_word(name: str) -> bool:
+    place = name[:-1] if len(name) > 2 and name[-1] in "시군구도역" else name
+    return any(name in words(kind) for kind in ("korean_not_names", "korean_titles", "korean_roles")) or any(
+        place in words(kind) for kind in ("korean_regions", "korean_districts", "korean_countries")
+    )
 
 
 def _names(text: str) -> Iterator[tuple[int, int]]:
@@ -156,7 +163,7 @@ def _is_surname(candidate: Candidate) -> bool:
 def _is_full_name(candidate: Candidate) -> bool:
     """The less a word sounds like a name, the more its reading and its context have to say."""
     surname, given = candidate.name[:-2], candidate.name[-2:]
-    if surname not in words("korean_surnames") or (len(surname) == 2 and not is_typical(given)):
+    if surname not in words("korean_surnames") or (len(surname) == 2 and not _is_typical(given)):
         return False
     supported = candidate.has_role or candidate.marked
     if given in words("korean_given_names"):
@@ -164,10 +171,10 @@ def _is_full_name(candidate: Candidate) -> bool:
     if given in words("korean_word_names") and supported:
         return True
     if not candidate.proper:
-        return sounds_given(given) and _is_misread_name(candidate)
+        return _sounds_given(given) and _is_misread_name(candidate)
     if given[1] in _PLACE_ENDINGS:
-        return sounds_given(given) and given[1] != "대" and (supported or surname in _ONLY_SURNAMES)
-    return supported or sounds_given(given) or (surname in _ONLY_SURNAMES and len(candidate.tags) == 1)
+        return _sounds_given(given) and given[1] != "대" and (supported or surname in _ONLY_SURNAMES)
+    return supported or _sounds_given(given) or (surname in _ONLY_SURNAMES and len(candidate.tags) == 1)
 
 
 def _is_misread_name(candidate: Candidate) -> bool:
@@ -175,7 +182,7 @@ def _is_misread_name(candidate: Candidate) -> bool:
     surname, given, tags = candidate.name[:-2], candidate.name[-2:], candidate.tags
     common, supported = surname in _COMMONEST, candidate.has_role or candidate.marked
     if tags == ("NNG",):
-        in_a_form = candidate.marked and candidate.has_role and (common or is_typical(given))
+        in_a_form = candidate.marked and candidate.has_role and (common or _is_typical(given))
         return in_a_form or (surname in _ONLY_SURNAMES and (supported or given[1] in _ONLY_IN_NAMES))
     if candidate.marked and (common or candidate.has_role) and not candidate.inflected:
         return True
@@ -184,7 +191,7 @@ def _is_misread_name(candidate: Candidate) -> bool:
     if tags[0] == "NNP" and (supported or surname in _ONLY_SURNAMES):
         return True
     telling = supported or "NNP" in tags or len(tags) == 3 or given[1] in _ONLY_IN_NAMES
-    return common and telling and is_typical(given) and "XSN" not in tags
+    return common and telling and _is_typical(given) and "XSN" not in tags
 
 
 def _is_called_by_given_name(candidate: Candidate) -> bool:
@@ -200,8 +207,8 @@ def _is_called_by_given_name(candidate: Candidate) -> bool:
         return does_as_people_do(text, candidate.end) or (candidate.proper and befriended)
     if name in words("korean_given_names"):
         return personal or candidate.nominal
-    unmistakable = name[1] in _ONLY_IN_NAMES and (is_typical(name) or name[0] in _COMMONEST)
-    if not (candidate.proper and sounds_given(name)):
+    unmistakable = name[1] in _ONLY_IN_NAMES and (_is_typical(name) or name[0] in _COMMONEST)
+    if not (candidate.proper and _sounds_given(name)):
         return personal and unmistakable
     supported = personal or candidate.has_role or candidate.precedes(_TITLE_AFTER)
     return supported or unmistakable or name[0] in _ONLY_SURNAMES
@@ -216,3 +223,18 @@ def _is_labelled(candidate: Candidate) -> bool:
         and 3 <= len(name) <= 4
         and name[0] in words("korean_surnames")
     )
+
+
+def _is_typical(name: str) -> bool:
+    """Each syllable stands where it stands in some common given name."""
+    first, second = _given_syllables()
+    return name[0] in first and name[1] in second
+
+
+@cache
+def _given_syllables() -> tuple[frozenset[str], ...]:
+    return tuple(map(frozenset, zip(*words("korean_given_names"), strict=True)))
+
+
+def _sounds_given(name: str) -> bool:
+    return words("korean_name_syllables").issuperset(name)

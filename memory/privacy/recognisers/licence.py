@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import END, START, Recogniser, digits_of
-from gieok.memory.privacy.recognisers.context import label_of
+from gieok.memory.privacy.recognisers import END, START, Recogniser, digits_of
+from gieok.memory.privacy.recognisers.number_labels import label_of
 from gieok.memory.privacy.spans import Span
 
 _REGION = "서울|부산|경기|강원|충북|충남|전북|전남|경북|경남|제주|대구|인천|광주|대전|울산"

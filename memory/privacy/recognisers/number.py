@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import END, START, Recogniser, digits_of
+from gieok.memory.privacy.recognisers import END, START, Recogniser, digits_of
 from gieok.memory.privacy.recognisers.card import is_table_row, is_valid_card
-from gieok.memory.privacy.recognisers.context import label_of
+from gieok.memory.privacy.recognisers.number_labels import label_of
 from gieok.memory.privacy.sieve import CARD, NUMBER_CUES, RESIDENT
 from gieok.memory.privacy.spans import Span
 

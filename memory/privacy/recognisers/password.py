@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from gieok.memory.privacy import sieve
-from gieok.memory.privacy.folding import lower
-from gieok.memory.privacy.recognisers.base import END, Recogniser
+from gieok.memory.privacy.builtin_lists import any_of, words
+from gieok.memory.privacy.recognisers import END, Recogniser
+from gieok.memory.privacy.rewriting import lower
 from gieok.memory.privacy.spans import Span
-from gieok.memory.privacy.wordlists import any_of, words
 
 _PASSWORD = re.compile(rf"(?:(?<![a-z])|(?=password|_pass|[가-힣])){sieve.PASSWORD}")
 _PASSWORD_FIRST = re.compile(sieve.PASSWORD_FIRST)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import END, START, Recogniser
+from gieok.memory.privacy.recognisers import END, START, Recogniser
 from gieok.memory.privacy.spans import Span
 
 _REGION = "서울|부산|대구|인천|광주|대전|울산|세종|경기|강원|충북|충남|전북|전남|경북|경남|제주"

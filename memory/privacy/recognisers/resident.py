@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from presidio_analyzer.predefined_recognizers import KrFrnRecognizer, KrRrnRecognizer
 
-from gieok.memory.privacy.recognisers.base import END, START, Recogniser, digits_of
-from gieok.memory.privacy.recognisers.context import label_of
+from gieok.memory.privacy.builtin_lists import any_of
+from gieok.memory.privacy.recognisers import END, START, Recogniser, digits_of
+from gieok.memory.privacy.recognisers.number_labels import label_of
 from gieok.memory.privacy.sieve import GAP
 from gieok.memory.privacy.spans import Span
-from gieok.memory.privacy.wordlists import any_of
 
 _NUMBER = re.compile(rf"{START}(?:\d{{6}}{GAP}?)?[1-8]\d{{6}}{END}")
 _BIRTH = re.compile(r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])")

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import END, START, Recogniser
-from gieok.memory.privacy.recognisers.context import label_of
+from gieok.memory.privacy.recognisers import END, START, Recogniser
+from gieok.memory.privacy.recognisers.number_labels import label_of
 from gieok.memory.privacy.spans import Span
 
 _SSN = re.compile(rf"{START}\d{{3}}(?P<gap>[-. ]?)\d\d(?P=gap)\d{{4}}{END}")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from gieok.memory.privacy.recognisers.base import Recogniser
+from gieok.memory.privacy.builtin_lists import words
+from gieok.memory.privacy.recognisers import Recogniser
 from gieok.memory.privacy.spans import Span
-from gieok.memory.privacy.wordlists import words
 
 _NAME = r"[A-ZÀ-Þ][A-Za-zÀ-ɏ'.-]{1,24}"
 _HOUSE = r"(?<![A-Za-z0-9$.,:/-])\d{1,5}[A-Za-z]?(?:-\d{1,4})?"

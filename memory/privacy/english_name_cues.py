@@ -2,7 +2,7 @@
 
 import re
 
-from gieok.memory.privacy.wordlists import any_of
+from gieok.memory.privacy.builtin_lists import any_of
 
 _RELATION = any_of("english_relations")
 _INTRODUCED = re.compile(

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from gieok.memory.privacy.folding import lower
+from gieok.memory.privacy.builtin_lists import any_of
+from gieok.memory.privacy.rewriting import lower
 from gieok.memory.privacy.sieve import BANK, NUMBER_CUES, REACH, UNIT, as_word
-from gieok.memory.privacy.wordlists import any_of
 
 PUBLIC = "PUBLIC"  # an amount, or the number of an order, a product or a company
 

@@ -4,11 +4,11 @@ import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from gieok.memory.privacy.english import opens_sentence, treated_as_person
-from gieok.memory.privacy.folding import fold, lower
+from gieok.memory.privacy.builtin_lists import any_of, words
+from gieok.memory.privacy.english_name_cues import opens_sentence, treated_as_person
 from gieok.memory.privacy.particles import does_as_people_do, ends_noun, said_of_a_person
+from gieok.memory.privacy.rewriting import fold, lower
 from gieok.memory.privacy.spans import MARKERS, Span, disjoint, overlay
-from gieok.memory.privacy.wordlists import any_of, words
 
 _HANGUL = re.compile("[가-힣]+")
 _MARKER = re.compile("|".join(map(re.escape, MARKERS.values())))
