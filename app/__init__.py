@@ -1,8 +1,10 @@
 """Gieok: a LangGraph agent whose long-term memory its owner can read, correct and erase."""
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+# The public names. Each is imported on first use, so that `import gieok` and `gieok --help` cost nothing.
 if TYPE_CHECKING:
     from gieok.api import Memory as Memory
     from gieok.graph.auth import authenticated_user as authenticated_user
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from gieok.graph.host.vector_store import memory_vector_store as memory_vector_store
     from gieok.graph.wiring import build_graph as build_graph
     from gieok.http.server import server_app as server_app
+    from gieok.memory.erasure.plan import Item as Item
     from gieok.memory.erasure.plan import Receipt as Receipt
     from gieok.memory.errors import ErasedMeanwhileError as ErasedMeanwhileError
     from gieok.memory.errors import GieokError as GieokError
@@ -24,56 +27,42 @@ if TYPE_CHECKING:
     from gieok.memory.errors import OwnershipError as OwnershipError
     from gieok.memory.errors import SetupError as SetupError
     from gieok.memory.errors import StoreError as StoreError
+    from gieok.memory.lifecycle.consolidate import Consolidation as Consolidation
     from gieok.memory.overview import Account as Account
     from gieok.memory.records import Document as Document
     from gieok.memory.records import Episode as Episode
     from gieok.memory.records import Kept as Kept
+    from gieok.memory.records import Kind as Kind
+    from gieok.memory.records import Outcome as Outcome
+    from gieok.memory.records import Source as Source
     from gieok.memory.records import Turn as Turn
     from gieok.memory.search.results import Hit as Hit
     from gieok.memory.search.results import Recall as Recall
+    from gieok.memory.search.results import Why as Why
+    from gieok.memory.status import Ledger as Ledger
+    from gieok.memory.status import Status as Status
+    from gieok.memory.store.erasure_log import Erasure as Erasure
+    from gieok.memory.store.tokens import Token as Token
+    from gieok.memory.transfer.documents import AddReport as AddReport
+    from gieok.memory.transfer.import_report import ImportReport as ImportReport
     from gieok.page import page_app as page_app
     from gieok.user import UserMemory as UserMemory
+else:
 
-# Each name is imported on first use, so that `import gieok` and `gieok --help` cost nothing.
-_MODULES = {
-    "Memory": "api",
-    "UserMemory": "user",
-    "Turn": "memory.records",
-    "Episode": "memory.records",
-    "Kept": "memory.records",
-    "Document": "memory.records",
-    "Hit": "memory.search.results",
-    "Recall": "memory.search.results",
-    "Account": "memory.overview",
-    "Receipt": "memory.erasure.plan",
-    "build_graph": "graph.wiring",
-    "ScrubbingCheckpointer": "graph.checkpoints.secretless",
-    "scrub_thread": "graph.checkpoints.host_threads",
-    "ascrub_thread": "graph.checkpoints.host_threads",
-    "MemoryMiddleware": "graph.host.middleware",
-    "memory_tools": "graph.host.tools",
-    "MemoryRetriever": "graph.host.retriever",
-    "memory_vector_store": "graph.host.vector_store",
-    "authenticated_user": "graph.auth",
-    "server_app": "http.server",
-    "page_app": "page",
-    "GieokError": "memory.errors",
-    "ErasedMeanwhileError": "memory.errors",
-    "InputError": "memory.errors",
-    "ModelError": "memory.errors",
-    "NotFoundError": "memory.errors",
-    "OwnershipError": "memory.errors",
-    "SetupError": "memory.errors",
-    "StoreError": "memory.errors",
-}
+    @cache
+    def _homes() -> dict[str, str]:
+        """Each public name's module, as the imports above give it."""
+        import ast
 
-if not TYPE_CHECKING:
-    __all__ = list(_MODULES)
+        block = next(node for node in ast.parse(__spec__.loader.get_data(__file__)).body if isinstance(node, ast.If))
+        return {alias.name: line.module for line in block.body for alias in line.names}
 
     def __getattr__(name: str) -> object:
-        if name not in _MODULES:
+        if name == "__all__":
+            return __dir__()
+        if name.startswith("_") or name not in _homes():
             raise AttributeError(f"module 'gieok' has no attribute {name!r}")
-        return getattr(import_module(f"gieok.{_MODULES[name]}"), name)
+        return getattr(import_module(_homes()[name]), name)
 
     def __dir__() -> list[str]:
-        return __all__
+        return list(_homes())

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gieok.memory.language.text import identifier
 from gieok.memory.lifecycle.sweep import Sweep, sweep
-from gieok.memory.opening import open_engine
+from gieok.memory.opening import open_engine, warm
 from gieok.memory.owner import Clock, Engine, Handle
 from gieok.memory.search.vectors import reembed
 from gieok.memory.settings import Settings
+from gieok.memory.store.disk import scrub_disk
 from gieok.user import UserMemory
 
 if TYPE_CHECKING:
@@ -66,6 +67,20 @@ class Memory(Handle):
         with ExitStack() as closing:
             return reembed(_open(closing, check_vectors=False, home=home, **options), progress)
 
+    @classmethod
+    def migrate(cls, home: str | Path | None = None, **options: Any) -> str:
+        """Bring all tables up to date, whatever `auto_migrate` says, and return where they are. Options as `open`."""
+        from gieok.graph import aegra
+        from gieok.graph.checkpoints.saver import set_up_tables
+
+        # No model or embedder is used, so none may stand in the way.
+        options |= {"auto_migrate": True, "model": "builtin", "embeddings": None}
+        with ExitStack() as closing:
+            database = _open(closing, check_vectors=False, home=home, **options).database
+            set_up_tables(database, may_migrate=True)
+            aegra.migrate(database)
+        return database.location
+
     def user(self, user_id: str) -> UserMemory:
         """Ids are compared exactly: `john_doe`, `john-doe` and `John_Doe` are three people."""
         return UserMemory(self._engine, identifier(user_id, "user_id"))
@@ -73,6 +88,14 @@ class Memory(Handle):
     def sweep(self, *, dry_run: bool = False) -> Sweep:
         """Do all that is due for all users: mine, summarise, consolidate and expire."""
         return sweep(self._engine, dry_run=dry_run)
+
+    def scrub_disk(self) -> int:
+        """Clear erased text from the embedded server's files ahead of the sweep. Returns how many erasures were due."""
+        return scrub_disk(self._engine.database)
+
+    def warm(self) -> None:
+        """Load the encoder, and what a chat model needs, now and not during the first turn."""
+        warm(self._engine)
 
     def close(self) -> None:
         atexit.unregister(self.close)

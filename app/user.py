@@ -1,12 +1,12 @@
 """One user's memory. Every method only delegates to the engine."""
 
 from collections.abc import Collection, Iterable, Sequence
-from datetime import date
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal
 
-from gieok.memory import overview, status
+from gieok.memory import access, overview, status
 from gieok.memory.erasure import forget
 from gieok.memory.erasure.forget import Verification, verify
 from gieok.memory.erasure.plan import Receipt
@@ -26,7 +26,8 @@ from gieok.memory.store.documents import DocumentOverview
 from gieok.memory.store.erasure_log import Erasure
 from gieok.memory.store.listings import TopicOverview
 from gieok.memory.store.sessions import SessionOverview
-from gieok.memory.transfer.documents import AddReport, add, list_documents
+from gieok.memory.store.tokens import Token
+from gieok.memory.transfer.documents import AddReport, add
 
 if TYPE_CHECKING:
     from gieok.memory.transfer.export import ExportReport
@@ -117,8 +118,8 @@ class UserMemory:
     def sessions(self, *, limit: int | None = None, offset: int = 0) -> list[SessionOverview]:
         return overview.list_sessions(self._owner, overview.Page(limit, offset))
 
-    def transcript(self, session: str) -> list[Episode]:
-        return overview.transcript(self._owner, identifier(session, "session id"))
+    def transcript(self, session: str, *, limit: int | None = None, offset: int = 0) -> list[Episode]:
+        return overview.transcript(self._owner, identifier(session, "session id"), overview.Page(limit, offset))
 
     def show(self, id: str) -> Episode | Kept | Document:
         """A whole message, memory or document."""
@@ -148,8 +149,8 @@ class UserMemory:
         """Store files and folders as documents. What is local-only stays so until added with `allow_remote`."""
         return add(self._owner, paths, local_only=local_only, allow_remote=allow_remote, progress=progress)
 
-    def documents(self) -> list[DocumentOverview]:
-        return list_documents(self._owner)
+    def documents(self, *, limit: int | None = None, offset: int = 0) -> list[DocumentOverview]:
+        return overview.list_documents(self._owner, overview.Page(limit, offset))
 
     def forget(
         self,
@@ -235,6 +236,24 @@ class UserMemory:
 
     def disclosures(self, *, limit: int | None = None, offset: int = 0) -> list[Disclosure]:
         return overview.list_disclosures(self._owner, overview.Page(limit, offset))
+
+    def ledger(self, *, until: date | None = None) -> status.Ledger:
+        """The disclosures by day, over the two weeks that end with the last one made by `until`."""
+        return status.by_day(self._owner, until)
+
+    def create_token(self, name: str = "") -> tuple[Token, str]:
+        """Returns the record, and the secret that opens this memory on a server. It cannot be shown again."""
+        return access.create(self._owner, name)
+
+    def tokens(self) -> list[Token]:
+        return access.listed(self._owner)
+
+    def revoke_token(self, id: str) -> None:
+        access.revoke(self._owner, id)
+
+    def now(self) -> datetime:
+        """The clock's time in this user's zone."""
+        return self._owner.now()
 
     def set_timezone(self, name: str | None) -> None:
         """An IANA name such as "Asia/Seoul", or None for the default."""

@@ -1,6 +1,6 @@
-"""Putting the engine together from settings."""
+"""Putting the engine together from settings, and getting its models ready."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 from functools import cache
@@ -13,6 +13,7 @@ from gieok.memory.errors import SetupError
 from gieok.memory.language.encoder import Encoder
 from gieok.memory.lifecycle.sweep import Sweeper
 from gieok.memory.owner import Clock, Engine
+from gieok.memory.privacy import tagger
 from gieok.memory.privacy.detector import Detector
 from gieok.memory.privacy.gateway.chat import ChatGateway
 from gieok.memory.privacy.gateway.destination import check_tracing
@@ -70,6 +71,25 @@ def open_engine(
     if check_vectors:
         check_embedder(engine, engine.embedder_name)
     return engine
+
+
+def fetch_models(engine: Engine, announce: Callable[[], None]) -> None:
+    """Download what a turn will need, after `announce()`, if anything is missing."""
+    # Without a chat model nothing is masked, so the name tagger is not needed.
+    needs_tagger = engine.chat is not None and not tagger.is_fetched()
+    if needs_tagger or not engine.encoder.is_fetched:
+        announce()
+        engine.encoder.warm()
+    if needs_tagger:
+        tagger.tagger()
+
+
+def warm(engine: Engine) -> None:
+    if engine.embeddings is None:
+        engine.encoder.warm()
+    if engine.chat:
+        engine.detector.warm()
+        engine.chat.warm()
 
 
 def _open_database(closing: ExitStack, settings: Settings, pool: ConnectionPool[Any] | None) -> Database:

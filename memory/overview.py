@@ -9,8 +9,8 @@ from gieok.memory.language.text import storable
 from gieok.memory.lifecycle.expire import check_at, expires_at
 from gieok.memory.owner import Owner
 from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source
-from gieok.memory.store import disclosures, episodes, erasure_log, listings, memories, recalls, sessions
-from gieok.memory.store.listings import ListedDocument, TopicOverview
+from gieok.memory.store import disclosures, documents, episodes, erasure_log, listings, memories, recalls, sessions
+from gieok.memory.store.listings import TopicOverview
 from gieok.memory.store.memories import predecessors
 from gieok.memory.store.recalls import Use
 
@@ -90,9 +90,9 @@ def list_topics(owner: Owner, page: Page) -> list[TopicOverview]:
         return listings.topics(tx, page.limit, page.offset)
 
 
-def list_documents(owner: Owner, page: Page) -> list[ListedDocument]:
+def list_documents(owner: Owner, page: Page) -> list[documents.DocumentOverview]:
     with owner.read() as tx:
-        return listings.documents(tx, page.limit, page.offset)
+        return documents.listing(tx, page.limit, page.offset)
 
 
 def attention(owner: Owner, page: Page) -> Attention:
@@ -115,7 +115,7 @@ def in_conversation(owner: Owner, message: str) -> list[Episode]:
         return [*episodes.before(tx, episode, _AROUND), episode, *later]
 
 
-def conversation(owner: Owner, session: str, page: Page) -> list[Episode]:
+def transcript(owner: Owner, session: str, page: Page) -> list[Episode]:
     with owner.read() as tx:
         if sessions.get(tx, session) is None:
             raise NotFoundError("No session has that id: see `gieok sessions`.")
@@ -136,13 +136,6 @@ def list_memories(
 def list_sessions(owner: Owner, page: Page) -> list[sessions.SessionOverview]:
     with owner.read() as tx:
         return sessions.latest(tx, page.limit, page.offset)
-
-
-def transcript(owner: Owner, session: str) -> list[Episode]:
-    with owner.read() as tx:
-        if sessions.get(tx, session) is None:
-            raise NotFoundError("No session has that id: see `gieok sessions`.")
-        return episodes.of_session(tx, session)
 
 
 def list_disclosures(owner: Owner, page: Page) -> list[disclosures.Disclosure]:

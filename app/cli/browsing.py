@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 from typer import Option
 
+from gieok import NotFoundError
 from gieok.cli.describing import counted, day, minute, say_memory, say_message
 from gieok.cli.opening import open_user, zone_of
 from gieok.cli.options import Home, Id, Json, Limit, Offset, Topic, User
 from gieok.cli.output import one_line, remark, say, say_json
-from gieok.memory.errors import NotFoundError
 
 if TYPE_CHECKING:
-    from gieok.memory.records import Document, Episode, Kept, Kind
+    from gieok import Document, Episode, Kept, Kind
 
 commands = typer.Typer()
 
@@ -83,7 +83,7 @@ def _say_session(id: str, messages: "list[Episode]", zone: tzinfo | None, *, jso
 
 
 def _say_item(item: "Episode | Kept | Document", zone: tzinfo | None, *, json: bool) -> None:
-    from gieok.memory.records import Document, Episode
+    from gieok import Document, Episode
 
     if isinstance(item, Episode):
         kind, about = "episode", f"{item.speaker or item.role}, {minute(item.said_at, zone)}, in {item.session}"

@@ -20,7 +20,7 @@ def demo(
     """
     from gieok.cli.chat.wording import Wording
     from gieok.cli.demonstration import Demonstration
-    from gieok.memory.language.korean import has_hangul
+    from gieok.internals import has_hangul
 
     demonstration = Demonstration(lang or ("ko" if has_hangul(Wording.of_locale().like) else "en"))
     with TemporaryDirectory(prefix="gieok-demo-") as home, demonstration.open(Path(home)) as memory:

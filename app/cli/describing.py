@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from gieok.cli.output import one_line, say
 
 if TYPE_CHECKING:
-    from gieok.memory.records import Episode, Kept
-    from gieok.memory.search.results import Hit
+    from gieok import Episode, Hit, Kept
 
 _HIT_CHARACTERS = 300
 _PLURALS = {"episode": "messages", "memory": "memories", "summary": "summaries"}
@@ -39,7 +38,7 @@ def by_name(counts: Mapping[str, int]) -> str:
 
 
 def marks_of(kept: "Kept") -> list[str]:
-    from gieok.memory.store.visibility import awaits_approval
+    from gieok.internals import awaits_approval
 
     marks = [
         kept.outcome,

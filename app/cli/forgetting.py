@@ -14,7 +14,7 @@ from gieok.cli.options import DryRun, Home, Json, Since, Until, User
 from gieok.cli.output import one_line, remark, say, say_fields, say_json
 
 if TYPE_CHECKING:
-    from gieok.memory.erasure.plan import Item, Receipt
+    from gieok import Item, Receipt
 
 commands = typer.Typer()
 
@@ -103,7 +103,7 @@ def verify(
 
 
 def _is_confirmed() -> bool:
-    from gieok.memory.erasure.requests import is_clear_yes
+    from gieok.internals import is_clear_yes
 
     remark("This cannot be undone. Erase it? (yes/no)", "bold")
     return is_clear_yes(sys.stdin.readline(200))

@@ -11,8 +11,7 @@ from gieok.cli.options import Home, Id, Json, User, Words, text_of
 from gieok.cli.output import one_line, remark, say, say_json
 
 if TYPE_CHECKING:
-    from gieok.memory.records import Kept, Kind, Outcome
-    from gieok.user import UserMemory
+    from gieok import Kept, Kind, Outcome, UserMemory
 
 commands = typer.Typer()
 
@@ -70,11 +69,11 @@ def pin(
 
 
 def _report(owner: "UserMemory", kept: "Kept", given: str, *, json: bool) -> None:
-    from gieok.memory.language.phrases import phrase
+    from gieok.internals import phrase, secrets_in
 
     say_json(kept) if json else say_memory(kept, zone_of(owner))
     for old in owner.why(kept.id).replaced:
         if old.superseded_by == kept.id:
             remark(f"It replaces {old.id}: {one_line(old.text)}")
-    if dropped := owner._engine.remove_secrets(given).dropped:
+    if dropped := secrets_in(owner, given):
         remark(phrase("secret_dropped", given, types=", ".join(dropped)), "notice")

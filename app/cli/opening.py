@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gieok.api import Memory
-    from gieok.user import UserMemory
+    from gieok import Memory, UserMemory
 
 
 def open_memory(home: Path | None, **settings: Any) -> "Memory":
     """Use it in a `with`. A command that stays, such as a server, passes `background=None` to let it sweep."""
-    from gieok.api import Memory
+    from gieok import Memory
 
     return Memory.open(home, **{"background": False, **settings})
 
 
 def user_in(memory: "Memory", user: str | None) -> "UserMemory":
-    return memory.user(memory._engine.settings.user if user is None else user)
+    from gieok.internals import settings_of
+
+    return memory.user(settings_of(memory).user if user is None else user)
 
 
 @contextmanager
@@ -30,4 +31,4 @@ def open_user(home: Path | None, user: str | None) -> Iterator["UserMemory"]:
 
 def zone_of(user: "UserMemory") -> tzinfo | None:
     """The zone in which to show this user's dates."""
-    return user._owner.now().tzinfo
+    return user.now().tzinfo

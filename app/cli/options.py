@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gieok.memory.errors import InputError
+from gieok import InputError
 
 Home = Annotated[
     Path | None, Option("--home", metavar="FOLDER", help="Where the memory is kept. Default: GIEOK_HOME, or ~/.gieok.")
@@ -28,7 +28,7 @@ Words = Annotated[list[str], Argument(metavar="TEXT", help="Quotes are optional.
 def text_of(words: list[str] | None) -> str:
     if words != ["-"]:
         return " ".join(words or [])
-    from gieok.memory.language.text import MAX_CHARACTERS
+    from gieok.internals import MAX_CHARACTERS
 
     text = sys.stdin.read(MAX_CHARACTERS + 2).removesuffix("\n")
     if len(text) > MAX_CHARACTERS:

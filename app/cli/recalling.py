@@ -12,9 +12,7 @@ from gieok.cli.options import Home, Id, Json, Since, Topic, Until, User, text_of
 from gieok.cli.output import one_line, remark, say, say_fields, say_json
 
 if TYPE_CHECKING:
-    from gieok.memory.overview import Account
-    from gieok.memory.records import Kept, Kind, Source
-    from gieok.memory.search.results import Recall
+    from gieok import Account, Kept, Kind, Recall, Source
 
 commands = typer.Typer()
 
@@ -76,7 +74,7 @@ def _say_recall(found: "Recall", zone: tzinfo | None) -> None:
 
 
 def _say_account(account: "Account", zone: tzinfo | None) -> None:
-    from gieok.memory.records import Kept
+    from gieok import Kept
 
     item, use = account.memory, account.last_use
     kept = item if isinstance(item, Kept) else None

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
+from gieok import SetupError
+from gieok.cli.describing import minute
 from gieok.cli.opening import open_memory, open_user, zone_of
 from gieok.cli.options import Home, Json, User
 from gieok.cli.output import one_line, remark, say, say_json
-from gieok.memory.errors import SetupError
 
 commands = typer.Typer()
 token = typer.Typer(rich_markup_mode=None, help="Create, list and revoke the tokens that `gieok serve` accepts.")
@@ -52,10 +53,8 @@ def create(
     json: Json = False,
 ) -> None:
     """Make a token for a user, and print it. Only its hash is kept."""
-    from gieok.memory import access
-
     with open_user(home, user) as holder:
-        made, secret = access.create(holder._owner, name)
+        made, secret = holder.create_token(name)
     if json:
         say_json({**vars(made), "user_id": holder.id, "token": secret})
     else:
@@ -66,14 +65,12 @@ def create(
 @token.command("list")
 def list_tokens(home: Home = None, user: User = None, json: Json = False) -> None:
     """List a user's tokens, oldest first."""
-    from gieok.memory import access
-
     with open_user(home, user) as holder:
-        found, zone = access.listed(holder._owner), zone_of(holder)
+        found, zone = holder.tokens(), zone_of(holder)
     if json:
         return say_json(found)
     for each in found:
-        say(f"{each.id}  {each.created_at.astimezone(zone):%Y-%m-%d %H:%M}  {one_line(each.name)}".rstrip())
+        say(f"{each.id}  {minute(each.created_at, zone)}  {one_line(each.name)}".rstrip())
     return None if found else remark("No tokens. `gieok token create` makes one.")
 
 
@@ -84,8 +81,6 @@ def revoke(
     user: User = None,
 ) -> None:
     """Revoke a token. Every server refuses it from its next request."""
-    from gieok.memory import access
-
     with open_user(home, user) as holder:
-        access.revoke(holder._owner, id)
+        holder.revoke_token(id)
     say("Revoked.")

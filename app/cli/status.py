@@ -1,21 +1,20 @@
 """Where a user's memory stands: status and timezone."""
 
+from collections.abc import Iterator
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from gieok import InputError
 from gieok.cli.describing import by_name, counted, minute, tally
 from gieok.cli.opening import open_user, zone_of
 from gieok.cli.options import Home, Json, User
 from gieok.cli.output import say, say_fields, say_json
-from gieok.memory.errors import InputError
 
 if TYPE_CHECKING:
-    from gieok.memory.status import Status
-    from gieok.memory.store.disclosures import Recipient
-    from gieok.memory.store.work import Backlog
+    from gieok import Status
 
 commands = typer.Typer()
 
@@ -58,20 +57,22 @@ def _say_status(found: "Status", zone: tzinfo | None) -> None:
             "Model": f"{found.model} at {found.model_host}" if found.model else "none: the built-in mind serves",
             "Embedder": found.embedder,
             "Stored": tally(found.stored) or "nothing",
-            "Work": "\n".join(_backlog(backlog, zone) for backlog in found.work) or "none waiting",
+            "Work": "\n".join(_backlogs(found, zone)) or "none waiting",
             "Still on disk": erased and f"{erased}; `gieok sweep` clears the files",
             "Expiring": f"{expiring} within 30 days; `gieok pin` keeps them" if expiring else "nothing within 30 days",
             "Awaiting you": awaiting and f"{awaiting}; see `gieok list`, then `gieok confirm`",
-            "Sent": "\n".join(_recipient(recipient, zone) for recipient in found.disclosures) or "nothing",
+            "Sent": "\n".join(_recipients(found, zone)) or "nothing",
         }
     )
 
 
-def _backlog(backlog: "Backlog", zone: tzinfo | None) -> str:
-    failed = f"; {backlog.failed:,} failed: {backlog.error}" if backlog.failed else ""
-    return f"{backlog.task}: {backlog.waiting:,} waiting, the next due {minute(backlog.next_at, zone)}{failed}"
+def _backlogs(found: "Status", zone: tzinfo | None) -> Iterator[str]:
+    for backlog in found.work:
+        failed = f"; {backlog.failed:,} failed: {backlog.error}" if backlog.failed else ""
+        yield f"{backlog.task}: {backlog.waiting:,} waiting, the next due {minute(backlog.next_at, zone)}{failed}"
 
 
-def _recipient(recipient: "Recipient", zone: tzinfo | None) -> str:
-    calls = f"{counted(recipient.calls, 'call')} to {recipient.model} at {recipient.host}"
-    return f"{calls}, the last {minute(recipient.last_at, zone)}; masked: {by_name(recipient.masked) or 'nothing'}"
+def _recipients(found: "Status", zone: tzinfo | None) -> Iterator[str]:
+    for sent in found.disclosures:
+        calls = f"{counted(sent.calls, 'call')} to {sent.model} at {sent.host}"
+        yield f"{calls}, the last {minute(sent.last_at, zone)}; masked: {by_name(sent.masked) or 'nothing'}"

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from gieok import InputError
 from gieok.cli.describing import by_name, counted, day, tally
 from gieok.cli.opening import open_user, zone_of
 from gieok.cli.options import Home, Json, User
 from gieok.cli.output import one_line, progress_bar, remark, say, say_fields, say_json
-from gieok.memory.errors import InputError
 
 if TYPE_CHECKING:
-    from gieok.memory.transfer.documents import AddReport
-    from gieok.memory.transfer.import_report import ImportReport
+    from gieok import AddReport, ImportReport
 
 commands = typer.Typer()
 

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from gieok import SetupError
 from gieok.cli.opening import open_memory, user_in
 from gieok.cli.options import Home, User
 from gieok.cli.output import remark, say
-from gieok.memory.errors import SetupError
 
 commands = typer.Typer()
 
@@ -31,12 +31,13 @@ def ui(
     """
     import uvicorn
 
+    from gieok.internals import start_sweeping
     from gieok.page.local import local_app
 
     with _listening(port) as listener, open_memory(home, background=None) as memory:
         app, entrance = local_app(memory, user_in(memory, user).id)
         # The sweep is what clears erased bytes from the disk.
-        memory._engine.background.start()
+        start_sweeping(memory)
         link = f"http://{_LOOPBACK}:{listener.getsockname()[1]}{entrance}"
         say(link)
         remark("This link works once. Ctrl-C closes the page.")

@@ -36,20 +36,9 @@ def migrate(home: Home = None) -> None:
 
     It does so whatever GIEOK_AUTO_MIGRATE says.
     """
-    from contextlib import ExitStack
+    from gieok import Memory
 
-    from gieok.graph import aegra
-    from gieok.graph.checkpoints.saver import set_up_tables
-    from gieok.memory.opening import open_engine
-    from gieok.memory.settings import Settings
-
-    with ExitStack() as closing:
-        # No model or embedder is used, so none may stand in the way.
-        settings = Settings.load(home=home, auto_migrate=True, model="builtin")
-        database = open_engine(closing, settings, check_vectors=False).database
-        set_up_tables(database, may_migrate=True)
-        aegra.migrate(database)
-    say(f"The tables in {database.location} are up to date.")
+    say(f"The tables in {Memory.migrate(home)} are up to date.")
 
 
 @commands.command()
@@ -58,7 +47,7 @@ def reembed(home: Home = None, json: Json = False) -> None:
 
     It serves every user. If it is interrupted, running it again resumes.
     """
-    from gieok.api import Memory
+    from gieok import Memory
 
     with progress_bar("Embedding") as report:
         count = Memory.reembed(home, progress=report)

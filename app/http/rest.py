@@ -10,20 +10,29 @@ from fastapi.responses import JSONResponse
 from langgraph_sdk import Auth
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from gieok.api import Memory
+from gieok import (
+    ErasedMeanwhileError,
+    GieokError,
+    InputError,
+    Memory,
+    ModelError,
+    NotFoundError,
+    OwnershipError,
+    StoreError,
+)
 from gieok.graph.asynchrony import in_thread
-from gieok.graph.auth import check_auth, token_auth
+from gieok.graph.auth import check_auth
 from gieok.http.routes import router
-from gieok.memory import errors
+from gieok.internals import reach_database, settings_of, token_auth
 
 _STATUSES = {
-    errors.InputError: 422,
-    errors.NotFoundError: 404,
-    errors.OwnershipError: 403,
-    errors.ErasedMeanwhileError: 409,
-    errors.ModelError: 502,
-    errors.StoreError: 503,
-    errors.GieokError: 500,
+    InputError: 422,
+    NotFoundError: 404,
+    OwnershipError: 403,
+    ErasedMeanwhileError: 409,
+    ModelError: 502,
+    StoreError: 503,
+    GieokError: 500,
 }
 
 
@@ -34,27 +43,22 @@ def rest_app(
     # It comes with the `serve` extra, without which this module must still import.
     from fastapi_offline import FastAPIOffline
 
-    engine = memory._engine
     app = FastAPIOffline(title="Gieok", version=version("gieok"), redoc_url=None, static_url="/docs/assets", **options)
-    app.state.memory, app.state.auth = memory, auth or token_auth(engine)
+    app.state.memory, app.state.auth = memory, auth or token_auth(memory)
     check_auth(app.state.auth)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=engine.settings.max_body_bytes)
-    app.add_exception_handler(errors.GieokError, _explain)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=settings_of(memory).max_body_bytes)
+    app.add_exception_handler(GieokError, _explain)
     app.exception_handler(RequestValidationError)(_explain_invalid)
     app.include_router(router)
-
-    def reach_database() -> None:
-        with engine.database.read():
-            pass
 
     @app.get("/health")
     async def health() -> dict[str, str]:
         """It needs no token, and gives 503 while the database or Redis does not answer."""
         try:
-            await in_thread(reach_database)
-        except errors.StoreError:
+            await in_thread(reach_database, memory)
+        except StoreError:
             # The usual message names the database's address.
-            raise errors.StoreError("The database does not answer.") from None
+            raise StoreError("The database does not answer.") from None
         if check:
             await check()
         return {"status": "ok"}

@@ -12,14 +12,9 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Security
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 
+from gieok import Account, Erasure, Kept, Recall, Receipt, UserMemory
 from gieok.graph.auth import identify
 from gieok.http import schemas
-from gieok.memory.erasure.plan import Receipt
-from gieok.memory.overview import Account
-from gieok.memory.records import Kept
-from gieok.memory.search.results import Recall
-from gieok.memory.store.erasure_log import Erasure
-from gieok.user import UserMemory
 
 _EXPORTS = {"jsonl": ("application/x-ndjson", "gieok.jsonl"), "markdown": ("text/markdown", "gieok.md")}
 

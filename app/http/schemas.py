@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gieok.memory.erasure.plan import Item, ScopeKind
-from gieok.memory.records import Kind, Outcome
+from gieok import Item, Kind, Outcome
+from gieok.internals import ScopeKind
 
 
 class Body(BaseModel):

@@ -16,11 +16,11 @@ from langgraph_sdk import Auth
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from gieok.api import Memory
+from gieok import Memory, authenticated_user, build_graph
 from gieok.graph import aegra
-from gieok.graph.auth import authenticated_user, check_auth, identify, load_auth, token_auth
-from gieok.graph.wiring import build_graph
+from gieok.graph.auth import check_auth, identify, load_auth
 from gieok.http.rest import rest_app
+from gieok.internals import agent_server, settings_of, start_sweeping, token_auth
 from gieok.page import page_app
 from gieok.page.transfer import MAX_UPLOAD_BYTES
 
@@ -31,20 +31,18 @@ def server_app(
     memory: Memory, *, auth: Auth | None = None, graphs: Mapping[str, Pregel[Any, Any, Any, Any]] | None = None
 ) -> FastAPI:
     """One to a process. Build any graph of your own with `find_user=authenticated_user`; "gieok" replaces ours."""
-    engine = memory._engine
-    aegra.configure(engine.settings)
-    from gieok.graph.aegra.application import AgentServer
-
-    auth = auth or (load_auth(engine.settings.auth) if engine.settings.auth else token_auth(engine))
+    settings = settings_of(memory)
+    aegra.configure(settings)
+    auth = auth or (load_auth(settings.auth) if settings.auth else token_auth(memory))
     check_auth(auth)
     ours = build_graph(memory, checkpointer=False, find_user=authenticated_user)
-    agents = AgentServer(engine, {"gieok": ours, **(graphs or {})}, auth)
+    agents = agent_server(memory, {"gieok": ours, **(graphs or {})}, auth)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with agents.running():
             # What was due when the last process died must not wait for someone's next message.
-            engine.background.start()
+            start_sweeping(memory)
             yield
 
     app = rest_app(memory, auth, check=agents.check, lifespan=lifespan)

@@ -8,8 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from gieok.api import Memory
-from gieok.memory.errors import ErasedMeanwhileError, GieokError, InputError, NotFoundError
+from gieok import ErasedMeanwhileError, GieokError, InputError, Memory, NotFoundError
 from gieok.page import conversations, forgetting, kept, outgoing, reasons, signing_in, transfer
 from gieok.page.guard import Guard
 from gieok.page.screen import Screen

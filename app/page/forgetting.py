@@ -9,8 +9,8 @@ from math import ceil
 
 from fastapi import APIRouter, Response
 
-from gieok.memory.erasure.erase import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
-from gieok.memory.erasure.plan import Item, Receipt
+from gieok import Item, Receipt
+from gieok.internals import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
 from gieok.page.forms import Form, OwnersForm
 from gieok.page.paging import Number, Paged, window
 from gieok.page.visit import MAX_PHRASE, View, Visit, Visiting
@@ -70,7 +70,7 @@ def decide(visit: Visiting, form: OwnersForm) -> Response:
 
 @routes.get("/erasures")
 def erasures(visit: Visiting, page: Number = 1) -> Response:
-    return visit.render("erasures", erasures=Paged.of_window(visit.user.erasures(**vars(window(page))), page))
+    return visit.render("erasures", erasures=Paged.of_window(visit.user.erasures(**window(page)), page))
 
 
 @routes.post("/erasures")

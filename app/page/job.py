@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Generic, TypeVar
 
-from gieok.memory.search.indexing import Progress
+from gieok.internals import Progress
 
 T = TypeVar("T")
 

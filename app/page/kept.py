@@ -5,9 +5,8 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Response
 
-from gieok.memory import overview
-from gieok.memory.records import Kept
-from gieok.memory.store.listings import MOST_COUNTED
+from gieok import Kept
+from gieok.internals import MOST_COUNTED, entries_of, list_kept
 from gieok.page.forms import Form, OwnersForm
 from gieok.page.paging import SIZE, Number, Paged, window
 from gieok.page.screen import own_place
@@ -23,10 +22,10 @@ Need = Literal["conflicts", "suggested_rules", "stale"]
 @routes.get("/")
 def kept(visit: Visiting, page: Number = 1) -> Response:
     view = visit.view
-    listed = Paged.of_window(overview.list_kept(visit.owner, view.kind, view.topic, window(page)), page)
+    listed = Paged.of_window(list_kept(visit.user, view.kind, view.topic, **window(page)), page)
     needs = _needs(visit, 1, _NEEDS_AT_HOME) if page == 1 and view == View() else {}
-    topics = Paged.of_window(visit.user.topics(**vars(window(1, _TOPICS_AT_HOME))), 1, _TOPICS_AT_HOME)
-    entries = overview.entries_of(visit.owner, [*listed.items, *_memories_in(needs)])
+    topics = Paged.of_window(visit.user.topics(**window(1, _TOPICS_AT_HOME)), 1, _TOPICS_AT_HOME)
+    entries = entries_of(visit.user, [*listed.items, *_memories_in(needs)])
     return visit.render(
         "kept", view=view, most_counted=MOST_COUNTED, listed=listed, needs=needs, topics=topics, entries=entries
     )
@@ -34,19 +33,19 @@ def kept(visit: Visiting, page: Number = 1) -> Response:
 
 @routes.get("/topics")
 def topics(visit: Visiting, page: Number = 1) -> Response:
-    found = visit.user.topics(**vars(window(page, _TOPICS)))
+    found = visit.user.topics(**window(page, _TOPICS))
     return visit.render("topics", topics=Paged.of_window(found, page, _TOPICS), most_counted=MOST_COUNTED)
 
 
 @routes.get("/documents")
 def documents(visit: Visiting, page: Number = 1) -> Response:
-    return visit.render("documents", listed=Paged.of_window(overview.list_documents(visit.owner, window(page)), page))
+    return visit.render("documents", listed=Paged.of_window(visit.user.documents(**window(page)), page))
 
 
 @routes.get("/needs/{need}")
 def needing(visit: Visiting, need: Need, page: Number = 1) -> Response:
     listed = _needs(visit, page, SIZE).get(need, Paged([], page, has_more=False))
-    entries = overview.entries_of(visit.owner, list(_memories_in({need: listed})))
+    entries = entries_of(visit.user, list(_memories_in({need: listed})))
     return visit.render("needs", need=need, listed=listed, entries=entries)
 
 
@@ -77,7 +76,7 @@ def _back(visit: Visit, form: Form, id: str, done: str) -> Response:
 
 
 def _needs(visit: Visit, page: int, size: int) -> dict[str, Paged[Any]]:
-    found = vars(visit.user.attention(**vars(window(page, size))))
+    found = vars(visit.user.attention(**window(page, size)))
     return {need: Paged.of_window(items, page, size) for need, items in found.items() if items}
 
 

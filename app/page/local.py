@@ -10,8 +10,7 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Mount, Router
 from starlette.types import ASGIApp
 
-from gieok.api import Memory
-from gieok.memory.store.disk import scrub_disk
+from gieok import Memory
 from gieok.page.app import pages
 from gieok.page.guard import Guard
 from gieok.page.screen import Screen
@@ -34,7 +33,7 @@ def local_app(memory: Memory, user_id: str) -> tuple[ASGIApp, str]:
 
     @app.post("/scrub")
     def clear_disk(visit: Visiting) -> Response:
-        scrub_disk(visit.owner.engine.database)
+        memory.scrub_disk()
         still_due = any(erasure.scrub_due for erasure in visit.user.erasures(limit=1))
         return visit.redirect("/erasures", done="not_scrubbed" if still_due else "scrubbed")
 

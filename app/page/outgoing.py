@@ -1,11 +1,13 @@
 """What left this machine, and how a text would look to a model."""
 
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from gieok.memory import status
+from gieok import Ledger
+from gieok.internals import destinations
 from gieok.page.forms import OwnersForm
 from gieok.page.visit import Visit, Visiting
 
@@ -25,17 +27,16 @@ def mask(visit: Visiting, form: OwnersForm) -> Response:
 
 
 def _showing(visit: Visit, until: date | None, **tried: Any) -> Response:
-    engine = visit.owner.engine
-    chat, embedder = (gateway.destination if gateway else None for gateway in (engine.chat, engine.embeddings))
+    chat, embedder = destinations(visit.site.memory)
     return visit.render(
         "sent", ledger=_page_of_ledger(visit, until), until=until, chat=chat, embedder=embedder, **tried
     )
 
 
-def _page_of_ledger(visit: Visit, until: date | None) -> status.Ledger:
+def _page_of_ledger(visit: Visit, until: date | None) -> Ledger:
     """Two weeks of someone who seldom chats would make a page of one line."""
-    page = status.by_day(visit.owner, until)
+    page = visit.user.ledger(until=until)
     while page.earlier and len(page.days) < _FEWEST_LINES:
-        more = status.by_day(visit.owner, page.earlier)
-        page = status.Ledger(page.days + more.days, more.earlier)
+        more = visit.user.ledger(until=page.earlier)
+        page = replace(more, days=page.days + more.days)
     return page

@@ -6,8 +6,6 @@ from typing import Annotated, Generic, Self, TypeVar
 
 from fastapi import Query
 
-from gieok.memory.overview import Page
-
 SIZE = 25
 
 T = TypeVar("T")
@@ -29,6 +27,6 @@ class Paged(Generic[T]):
         return cls.of_window(everything[(number - 1) * size : number * size + 1], number, size)
 
 
-def window(number: int, size: int = SIZE) -> Page:
+def window(number: int, size: int = SIZE) -> dict[str, int]:
     """One more than a page holds, which tells whether another follows without counting them all."""
-    return Page(size + 1, (number - 1) * size)
+    return {"limit": size + 1, "offset": (number - 1) * size}

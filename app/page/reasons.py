@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from gieok.memory import overview
-from gieok.memory.records import Document, Episode
+from gieok import Document, Episode
+from gieok.internals import Listed, in_conversation
 from gieok.page.forms import OwnersForm
 from gieok.page.paging import Number, Paged
 from gieok.page.visit import MAX_PHRASE, Visiting
@@ -39,8 +39,8 @@ def memory(visit: Visiting, id: str, page: Number = 1) -> Response:
         return visit.render("document", document=item, text=Paged.of_all(item.text, page, _DOCUMENT_CHARACTERS))
     account = visit.user.why(id)
     if isinstance(item, Episode):
-        return visit.render("message", account=account, messages=overview.in_conversation(visit.owner, id))
+        return visit.render("message", account=account, messages=in_conversation(visit.user, id))
     sources = Paged.of_all(account.sources[::-1], page, _SOURCES)
-    said_in = [overview.in_conversation(visit.owner, one.episode) if one.episode else [] for one in sources.items]
-    entry = overview.Listed(item, None, account.check_at, account.expires_at, bool(account.conflicts))
+    said_in = [in_conversation(visit.user, one.episode) if one.episode else [] for one in sources.items]
+    entry = Listed(item, None, account.check_at, account.expires_at, bool(account.conflicts))
     return visit.render("memory", account=account, entry=entry, sources=sources, said_in=said_in)

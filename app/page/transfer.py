@@ -12,9 +12,8 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
 
-from gieok.memory.errors import GieokError
-from gieok.memory.search.indexing import Progress
-from gieok.memory.transfer.import_report import ImportReport
+from gieok import GieokError, ImportReport
+from gieok.internals import Progress
 from gieok.page.forms import OwnersForm
 from gieok.page.job import Job
 from gieok.page.visit import Visit, Visiting

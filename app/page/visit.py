@@ -16,12 +16,9 @@ from fastapi import Depends, Request, Response
 from pydantic import BaseModel
 from starlette.background import BackgroundTask
 
-from gieok.api import Memory
-from gieok.memory.errors import GieokError, NotFoundError
-from gieok.memory.language.korean import morphemes
-from gieok.memory.records import Kind
+from gieok import GieokError, Kind, Memory, NotFoundError, UserMemory
+from gieok.internals import load_encoder, load_korean
 from gieok.page.screen import Screen
-from gieok.user import UserMemory
 
 SESSION_COOKIE = "gieok_session"
 MAX_PHRASE = 300  # characters of a search or topic: sealed, it must fit in an address
@@ -63,8 +60,7 @@ class Visit(Screen):
         if user_id is None:
             raise SignedOutError
         self.user: UserMemory = self.site.memory.user(user_id)
-        self.owner = self.user._owner
-        self.now = self.owner.now()
+        self.now = self.user.now()
         self.say = replace(self.say, zone=self.now.tzinfo)
         request.state.visit = self
 
@@ -92,10 +88,9 @@ class Visit(Screen):
     def _load_models(self) -> None:
         # The request that needs what failed tries again, and reports it.
         with suppress(GieokError):
-            if self.owner.engine.embeddings is None:
-                self.owner.engine.encoder.warm()
+            load_encoder(self.site.memory)
             if self.say.language == "ko":
-                morphemes("기억")
+                load_korean()
 
 
 def sign_in(screen: Screen, token: str) -> Response:

@@ -42,13 +42,13 @@ def save(tx: Transaction, document: Document) -> None:
     tx.run(query, **vars(document))
 
 
-def listing(tx: Transaction) -> list[DocumentOverview]:
+def listing(tx: Transaction, limit: int | None = None, offset: int = 0) -> list[DocumentOverview]:
     query = """
         SELECT id, path, added_at, local_only,
             (SELECT count(*) FROM passages WHERE user_id = %(user)s AND document = documents.id) AS chunks
-        FROM documents WHERE user_id = %(user)s ORDER BY path
+        FROM documents WHERE user_id = %(user)s ORDER BY path LIMIT %(limit)s OFFSET %(offset)s
     """
-    return tx.records(DocumentOverview, query)
+    return tx.records(DocumentOverview, query, limit=limit, offset=offset)
 
 
 def tag(tx: Transaction, name: bytes) -> str:

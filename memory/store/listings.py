@@ -24,14 +24,6 @@ class TopicOverview:
 
 
 @dataclass(frozen=True)
-class ListedDocument:
-    id: str
-    path: str
-    added_at: datetime
-    local_only: bool
-
-
-@dataclass(frozen=True)
 class Tallied:
     """How often one purpose was served, or one type of value masked, on one day."""
 
@@ -99,11 +91,6 @@ def messages(tx: Transaction, session: str, limit: int | None, offset: int) -> l
         ORDER BY position {_PAGE}
     """
     return tx.records(Episode, query, session=session, limit=limit, offset=offset)
-
-
-def documents(tx: Transaction, limit: int | None, offset: int) -> list[ListedDocument]:
-    query = f"SELECT id, path, added_at, local_only FROM documents WHERE user_id = %(user)s ORDER BY path {_PAGE}"
-    return tx.records(ListedDocument, query, limit=limit, offset=offset)
 
 
 def disputed(tx: Transaction, ids: Collection[str]) -> set[str]:

@@ -12,7 +12,6 @@ from gieok.memory.owner import Owner
 from gieok.memory.records import Document, new_id
 from gieok.memory.search.indexing import Progress, index_document, prepare_document
 from gieok.memory.store import documents
-from gieok.memory.store.documents import DocumentOverview
 
 MAX_PATH_BYTES = 2000  # what Postgres can index, with room for the user id
 
@@ -88,11 +87,6 @@ def add(
         within_file(1, 1)
         done += file.size
     return report
-
-
-def list_documents(owner: Owner) -> list[DocumentOverview]:
-    with owner.read() as tx:
-        return documents.listing(tx)
 
 
 def _add_file(owner: Owner, file: _Found, mark: bool | None, report: AddReport, progress: Progress) -> None:

@@ -8,14 +8,13 @@ import httpx
 from langgraph_sdk import get_sync_client
 
 from gieok import Memory, build_graph
-from gieok.memory import access
 from tests.server.processes import Process, environment
 from tests.support.model import ScriptedModel
 
 
 def new_user(memory):
     user = memory.user(f"{uuid4().hex[:8]}@example.com")
-    user.token = access.create(user._owner)[1]
+    user.token = user.create_token()[1]
     return user
 
 

@@ -11,7 +11,6 @@ import pytest
 
 from gieok import build_graph
 from gieok.graph import aegra
-from gieok.memory import access
 from tests.server.conversations import *  # noqa: F403
 from tests.server.copies import *  # noqa: F403
 from tests.server.serving import client_of, http_of, new_user, serving
@@ -71,7 +70,7 @@ def test_no_route_answers_without_a_valid_token(server, routes, headers):
 
 def test_a_revoked_token_is_refused_at_once(user, http):
     assert http.get("/threads").status_code == 200
-    access.revoke(user._owner, access.listed(user._owner)[0].id)
+    user.revoke_token(user.tokens()[0].id)
     assert http.get("/threads").status_code == http.get("/memories").status_code == 401
 
 

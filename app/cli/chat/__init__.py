@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from gieok import InputError
 from gieok.cli import FAILED
 from gieok.cli.opening import open_memory, user_in
 from gieok.cli.options import Home, User
-from gieok.memory.errors import InputError
 
 commands = typer.Typer()
 

@@ -3,21 +3,14 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from gieok.api import Memory
+from gieok import GieokError, InputError, Memory, ModelError, NotFoundError, UserMemory
 from gieok.cli.chat.greeting import greet, name_new_host, recap
 from gieok.cli.chat.loading import Loader
 from gieok.cli.chat.turn import TurnView, explain
 from gieok.cli.chat.wording import Data, Wording
 from gieok.cli.output import complain, remark, say
-from gieok.memory.errors import GieokError, InputError, ModelError, NotFoundError
-from gieok.memory.language.phrases import phrase
-from gieok.memory.language.text import identifier, storable, within_limit
-from gieok.memory.records import new_id
-from gieok.memory.store.visibility import Asker
-from gieok.memory.turn.threads import claim
-from gieok.user import UserMemory
+from gieok.internals import check_thread, identifier, new_id, phrase, storable, within_limit
 
 # One word alone, so that a message may begin with a path.
 _COMMAND = re.compile(r"/[a-z?]+", re.IGNORECASE)
@@ -67,8 +60,7 @@ class Conversation:
             yield line.removesuffix("\n")
 
     def _resume(self, session: str) -> None:
-        # Off the record, it only checks the owner.
-        claim(replace(self._user._owner, asker=Asker(self._user.id, incognito=True)), session, hosted=False)
+        check_thread(self._user, session)
         self._session = session
         try:
             episodes = self._user.transcript(session)

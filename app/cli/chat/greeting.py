@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
+from gieok import Episode, UserMemory
 from gieok.cli.chat.wording import Wording
 from gieok.cli.output import one_line, remark
-from gieok.memory.language.phrases import phrase
-from gieok.memory.records import Episode
-from gieok.memory.turn.prompt import is_new_host
-from gieok.user import UserMemory
+from gieok.internals import new_host, phrase
 
 _RECAP_MESSAGES, _RECAP_CHARACTERS = 2, 160
 
@@ -25,11 +23,10 @@ def greet(user: UserMemory, wording: Wording, *, incognito: bool) -> None:
 
 def name_new_host(user: UserMemory, wording: Wording) -> set[str]:
     """The graph would say it only with the first reply. Returns what it would say, in either language."""
-    gateway = user._engine.chat
-    if gateway is None or not is_new_host(user._owner, gateway.destination):
+    if (host := new_host(user)) is None:
         return set()
-    remark(phrase("new_host", wording.like, host=gateway.destination.host), "notice")
-    return {phrase("new_host", like, host=gateway.destination.host) for like in ("English", "한국어")}
+    remark(phrase("new_host", wording.like, host=host), "notice")
+    return {phrase("new_host", like, host=host) for like in ("English", "한국어")}
 
 
 def recap(episodes: Sequence[Episode]) -> None:

@@ -11,8 +11,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import create_output
 
-from gieok.memory.language.korean import has_hangul
-from gieok.memory.language.text import MAX_CHARACTERS
+from gieok.internals import MAX_CHARACTERS, has_hangul
 
 _PAUSE_SECONDS = 0.8
 

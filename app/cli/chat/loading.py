@@ -6,12 +6,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gieok.api import Memory
+from gieok import GieokError, Memory
 from gieok.cli.chat.wording import Wording
 from gieok.cli.output import remark
-from gieok.memory.errors import GieokError
-from gieok.memory.language.korean import morphemes
-from gieok.memory.privacy import tagger
+from gieok.internals import download_models, load_korean
 
 if TYPE_CHECKING:
     from gieok.graph.wiring import Graph
@@ -19,25 +17,19 @@ if TYPE_CHECKING:
 
 class Loader:
     def __init__(self, memory: Memory, system_prompt: str) -> None:
-        self._memory, self._engine, self._system_prompt = memory, memory._engine, system_prompt
+        self._memory, self._system_prompt = memory, system_prompt
         self._loaded = threading.Event()
         self._korean_begun = False
 
     def start(self, wording: Wording) -> None:
         """What must still be downloaded is fetched first, since its progress bars would run through the prompt."""
-        # Without a chat model nothing is masked, so the name tagger is not needed.
-        needs_tagger = self._engine.chat is not None and not tagger.is_fetched()
-        if needs_tagger or not self._engine.encoder.is_fetched:
-            remark(wording("first_run"))
-            self._engine.encoder.warm()
-        if needs_tagger:
-            tagger.tagger()
+        download_models(self._memory, lambda: remark(wording("first_run")))
         _in_background(self._load)
 
     def load_korean(self) -> None:
         if not self._korean_begun:
             self._korean_begun = True
-            _in_background(lambda: morphemes("기억"))
+            _in_background(load_korean)
 
     def graph(self) -> "Graph":
         self._loaded.wait()
@@ -45,17 +37,14 @@ class Loader:
 
     @cached_property
     def _graph(self) -> "Graph":
-        from gieok.graph.wiring import build_graph
+        from gieok import build_graph
 
         return build_graph(self._memory, system_prompt=self._system_prompt)
 
     def _load(self) -> None:
         try:
             _ = self._graph
-            self._engine.encoder.warm()
-            if self._engine.chat:
-                self._engine.detector.warm()
-                self._engine.chat.warm()
+            self._memory.warm()
         finally:
             self._loaded.set()
 

@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+from gieok import Consolidation
 from gieok.cli.describing import by_name, tally
 from gieok.cli.output import one_line
-from gieok.memory.language.korean import has_hangul
-from gieok.memory.lifecycle.consolidate import Consolidation
+from gieok.internals import has_hangul
 
 Data = Mapping[str, Any]
 

@@ -6,13 +6,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from gieok.api import Memory
+from gieok import Kept, Memory, UserMemory, build_graph
 from gieok.cli.output import remark, say
-from gieok.graph.wiring import build_graph
-from gieok.memory.language.phrases import phrase
-from gieok.memory.records import Kept
-from gieok.memory.settings import Settings
-from gieok.user import UserMemory
+from gieok.internals import Settings, phrase
 
 USER = "demo"
 

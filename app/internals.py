@@ -1,0 +1,114 @@
+"""All that the command line, the page and the HTTP routes need beyond the public API. None of it is promised.
+
+What any program built on Gieok would want belongs on `Memory` or `UserMemory` instead.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from gieok.api import Memory
+from gieok.memory import overview
+from gieok.memory.erasure.erase import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
+from gieok.memory.erasure.plan import ScopeKind
+from gieok.memory.language.korean import has_hangul, morphemes
+from gieok.memory.language.phrases import phrase
+from gieok.memory.language.text import MAX_CHARACTERS, identifier, storable, within_limit
+from gieok.memory.opening import fetch_models
+from gieok.memory.overview import Listed
+from gieok.memory.privacy.gateway.destination import Destination
+from gieok.memory.records import Episode, Kept, Kind, new_id
+from gieok.memory.search.indexing import Progress
+from gieok.memory.settings import Settings
+from gieok.memory.store.listings import MOST_COUNTED
+from gieok.memory.store.visibility import Asker, awaits_approval
+from gieok.memory.turn.prompt import is_new_host
+from gieok.memory.turn.threads import claim
+from gieok.user import UserMemory
+
+if TYPE_CHECKING:
+    from langgraph_sdk import Auth
+
+    from gieok.graph.aegra.application import AgentServer
+
+# Passed on as they are.
+__all__ = ["DISK_SCRUB_DUE", "LEFT_TO_OPERATOR", "MAX_CHARACTERS", "MOST_COUNTED", "NAMED_SESSION", "Listed"]
+__all__ += ["Progress", "ScopeKind", "Settings", "awaits_approval", "has_hangul", "identifier", "new_id", "phrase"]
+__all__ += ["storable", "within_limit"]
+
+
+def settings_of(memory: Memory) -> Settings:
+    return memory._engine.settings
+
+
+def start_sweeping(memory: Memory) -> None:
+    memory._engine.background.start()
+
+
+def download_models(memory: Memory, announce: Callable[[], None]) -> None:
+    fetch_models(memory._engine, announce)
+
+
+def load_encoder(memory: Memory) -> None:
+    if memory._engine.embeddings is None:
+        memory._engine.encoder.warm()
+
+
+def load_korean() -> None:
+    morphemes("기억")
+
+
+def destinations(memory: Memory) -> list[Destination | None]:
+    """Where the chat model is, and where the embedder. None stands for the built-in one."""
+    return [gateway.destination if gateway else None for gateway in (memory._engine.chat, memory._engine.embeddings)]
+
+
+def new_host(user: UserMemory) -> str | None:
+    """The remote chat model's host, if this user has never chatted with it."""
+    chat = user._engine.chat
+    return chat.destination.host if chat and is_new_host(user._owner, chat.destination) else None
+
+
+def check_thread(user: UserMemory, thread: str) -> None:
+    """Raises OwnershipError if it is another user's. Being off the record, it claims nothing."""
+    claim(replace(user._owner, asker=Asker(user.id, incognito=True)), thread, hosted=False)
+
+
+def secrets_in(user: UserMemory, text: str) -> Sequence[str]:
+    return user._engine.remove_secrets(text).dropped
+
+
+def is_clear_yes(answer: str) -> bool:
+    from gieok.memory.erasure import requests
+
+    return requests.is_clear_yes(answer)
+
+
+def list_kept(user: UserMemory, kind: Kind | None, topic: str | None, *, limit: int, offset: int) -> list[Kept]:
+    return overview.list_kept(user._owner, kind, topic, overview.Page(limit, offset))
+
+
+def entries_of(user: UserMemory, kept: Sequence[Kept]) -> dict[str, Listed]:
+    return overview.entries_of(user._owner, kept)
+
+
+def in_conversation(user: UserMemory, message: str) -> list[Episode]:
+    return overview.in_conversation(user._owner, message)
+
+
+def reach_database(memory: Memory) -> None:
+    with memory._engine.database.read():
+        pass
+
+
+def token_auth(memory: Memory) -> "Auth":
+    from gieok.graph import auth
+
+    return auth.token_auth(memory._engine)
+
+
+def agent_server(memory: Memory, graphs: Mapping[str, Any], auth: "Auth") -> "AgentServer":
+    """Call `aegra.configure` first: Aegra reads its settings when it is imported."""
+    from gieok.graph.aegra.application import AgentServer
+
+    return AgentServer(memory._engine, graphs, auth)
