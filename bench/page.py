@@ -17,7 +17,7 @@ from bench.scale import LARGE, NoisyEncoder, fill
 from bench.yardstick import yardstick
 from gieok import Turn
 from gieok.memory.search.vectors import maintain
-from gieok.page.paging import SIZE
+from gieok.page.screen import SIZE
 from gieok.user import UserMemory
 from tests.page.visitor import Visitor, served
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import gieok
 from gieok.cli.commands import all_commands
-from gieok.http.routes import router
+from gieok.http.rest import router
 
 PROMISED = Path(__file__).with_name("promised.txt")
 MIGRATIONS = Path(__file__).parents[1] / "memory" / "store" / "migrations"

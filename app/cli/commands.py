@@ -17,16 +17,13 @@ if TYPE_CHECKING:
 _MODULES = [
     "chat",
     "demo",
-    "ui",
-    "recalling",
-    "browsing",
-    "keeping",
-    "forgetting",
-    "transfer",
-    "masking",
-    "status",
-    "upkeep",
-    "serving",
+    "page_command",
+    "memory_commands",
+    "erasure_commands",
+    "transfer_commands",
+    "masking_commands",
+    "upkeep_commands",
+    "server_commands",
 ]
 
 

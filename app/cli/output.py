@@ -7,10 +7,15 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, date, datetime
-from typing import Any, Literal, TextIO
+from datetime import UTC, date, datetime, tzinfo
+from textwrap import indent
+from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 import typer
+
+if TYPE_CHECKING:
+    from gieok import Episode, Hit, Kept
+
 
 Style = Literal["plain", "dim", "bold", "notice", "error"]
 
@@ -22,6 +27,9 @@ _STYLES: dict[Style, dict[str, Any]] = {
 }
 # Control characters but for tab and newline, those that reorder text on the screen, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_HIT_CHARACTERS = 300
+_PLURALS = {"episode": "messages", "memory": "memories", "summary": "summaries"}
 
 
 def set_up_streams() -> None:
@@ -90,6 +98,76 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int | None], None]]:
 
 def is_screen(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def day(moment: datetime, zone: tzinfo | None) -> str:
+    return moment.astimezone(zone).date().isoformat()
+
+
+def minute(moment: datetime, zone: tzinfo | None) -> str:
+    return f"{moment.astimezone(zone):%Y-%m-%d %H:%M}"
+
+
+def counted(count: int, noun: str) -> str:
+    singular = "message" if noun == "episode" else noun
+    return f"{count:,} {singular if count == 1 else _PLURALS.get(noun, noun + 's')}"
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """Such as "2 facts, 1 rule"."""
+    return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+
+
+def by_name(counts: Mapping[str, int]) -> str:
+    """For names that have no plural: "extract 2, digest 1"."""
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
+
+
+def marks_of(kept: "Kept") -> list[str]:
+    from gieok.internals import awaits_approval
+
+    marks = [
+        kept.outcome,
+        kept.scope and f"for {kept.scope}",
+        kept.origin == "inferred" and "inferred",
+        kept.status == "candidate" and ("awaits your approval" if awaits_approval(kept) else "unconfirmed"),
+        kept.status == "superseded" and "superseded",
+        kept.passing and "for its session only",
+        kept.pinned and "pinned",
+    ]
+    return [mark for mark in marks if isinstance(mark, str) and mark]
+
+
+def say_memory(kept: "Kept", zone: tzinfo | None) -> None:
+    marks = marks_of(kept)
+    say(f"{kept.id}  {day(kept.said_at, zone)}  {kept.kind:<10}  ", "dim", end="")
+    say(one_line(kept.text), end="")
+    say(f"  ({one_line(', '.join(marks))})" if marks else "", "dim")
+
+
+def say_message(episode: "Episode", zone: tzinfo | None) -> None:
+    """Its text is indented, so that no line of it can pass for another message's heading."""
+    say(one_line(episode.speaker or episode.role), "bold", end="")
+    say(f"  {minute(episode.said_at, zone)}  {episode.id}{'  pinned' if episode.pinned else ''}", "dim")
+    say(indent(episode.text, "  "))
+
+
+def say_hit(rank: int, hit: "Hit", zone: tzinfo | None) -> None:
+    text = hit.text if hit.whole else one_line(hit.text, _HIT_CHARACTERS)
+    cut = hit.partial or (not hit.whole and text != one_line(hit.text))
+    details = [
+        hit.id,
+        day(hit.said_at, zone),
+        "message" if hit.kind == "episode" else hit.kind,
+        hit.refs[0] if hit.kind == "document" and hit.refs else hit.speaker or hit.role,
+        hit.outcome,
+        hit.status == "superseded" and "superseded",
+        hit.passing and "for its session only",
+        cut and f"in full: gieok show {hit.id}",
+    ]
+    say(f"{rank:>2}. {indent(text, '    ').lstrip()}")
+    say("    " + one_line(" · ".join(detail for detail in details if isinstance(detail, str))), "dim")
+    say(f"    why: {hit.why}", "dim")
 
 
 def _write(stream: TextIO, text: str, style: Style, end: str) -> None:

@@ -1,28 +1,40 @@
-"""The REST application: its routes, its OpenAPI page, and the status of each error."""
+"""The REST application. Each route only delegates to the memory of whoever authenticated.
 
-from collections.abc import Awaitable, Callable
+Whatever a user words goes in a body, never in a URL, which proxies log.
+"""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Iterator
 from importlib.metadata import version
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any, Literal
 
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Security
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, StreamingResponse
+from fastapi.security import HTTPBearer
 from langgraph_sdk import Auth
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from gieok import (
+    Account,
     ErasedMeanwhileError,
+    Erasure,
     GieokError,
     InputError,
+    Kept,
     Memory,
     ModelError,
     NotFoundError,
     OwnershipError,
+    Recall,
+    Receipt,
     StoreError,
+    UserMemory,
 )
 from gieok.graph.asynchrony import in_thread
-from gieok.graph.auth import check_auth
-from gieok.http.routes import router
+from gieok.graph.auth import check_auth, identify
+from gieok.http import schemas
 from gieok.internals import reach_database, settings_of, token_auth
 
 _STATUSES = {
@@ -34,6 +46,19 @@ _STATUSES = {
     StoreError: 503,
     GieokError: 500,
 }
+
+_EXPORTS = {"jsonl": ("application/x-ndjson", "gieok.jsonl"), "markdown": ("text/markdown", "gieok.md")}
+
+# The scheme only gives the OpenAPI page its button: a host's `Auth` may read other headers.
+router = APIRouter(dependencies=[Security(HTTPBearer(auto_error=False))], responses={"4XX": {"model": schemas.Problem}})
+
+
+async def _caller(request: Request) -> UserMemory:
+    user: UserMemory = request.app.state.memory.user((await identify(request.app.state.auth, request))["identity"])
+    return user
+
+
+User = Annotated[UserMemory, Depends(_caller)]
 
 
 def rest_app(
@@ -66,6 +91,71 @@ def rest_app(
     return app
 
 
+@router.get("/memories")
+def list_memories(user: User, listing: Annotated[schemas.Listing, Query()]) -> list[Kept]:
+    """The current facts, experiences and rules, newest first."""
+    return user.memories(**dict(listing))
+
+
+@router.post("/memories", status_code=201)
+def remember(user: User, memory: schemas.NewMemory) -> Kept:
+    """Keep a fact, experience or rule as it is worded, less any secret."""
+    return user.remember(**dict(memory))
+
+
+@router.post("/memories/search")
+def search(user: User, query: schemas.Search) -> Recall:
+    """Search memories, messages and documents. The best hit comes first, and each says why it was found."""
+    return user.recall(**dict(query))
+
+
+@router.get("/memories/{id}/why")
+def why(user: User, id: str) -> Account:
+    """Where a memory came from, what it replaced, when it was last used and when it will go."""
+    return user.why(id)
+
+
+@router.patch("/memories/{id}")
+def correct(user: User, id: str, correction: schemas.Correction) -> Kept:
+    """Gives the new memory. The old one stays in its history."""
+    return user.correct(id, correction.text)
+
+
+@router.post("/forget/preview")
+def preview_forgetting(user: User, what: schemas.Forgetting) -> schemas.Preview:
+    """Show what would be erased, and change nothing."""
+    shown = user.forget(**dict(what), dry_run=True)
+    return schemas.Preview(
+        scope=shown.scope, counts=shown.counts, items=shown.items, similar=shown.similar, confirm=_seal(user, shown)
+    )
+
+
+@router.post("/forget")
+def forget(user: User, confirmed: schemas.Confirmation) -> schemas.Erased:
+    """Erase for good what the preview showed. If it would now show something else, nothing is erased: 409."""
+    shown = user.forget(**confirmed.model_dump(exclude={"confirm", "keep"}), dry_run=True)
+    if _seal(user, shown) != confirmed.confirm:
+        raise HTTPException(409, "That is not what a preview shows now, so nothing was erased: preview it again.")
+    return schemas.Erased.model_validate(user.erase(shown, keep=confirmed.keep))
+
+
+@router.get("/erasures")
+def erasure_log(user: User, paging: Annotated[schemas.Paging, Query()]) -> list[Erasure]:
+    """When something was erased and how much, but not what."""
+    return user.erasures(**dict(paging))
+
+
+@router.get("/export", response_class=StreamingResponse)
+def export(user: User, format: Literal["jsonl", "markdown"] = "jsonl") -> StreamingResponse:
+    """All of the user's memory. `gieok import` reads `jsonl` back."""
+    # Through a nameless file, so that a slow download holds no database connection.
+    file = TemporaryFile()  # noqa: SIM115
+    user.export(file, format)
+    media_type, name = _EXPORTS[format]
+    headers = {"Content-Disposition": f'attachment; filename="{name}"', "Cache-Control": "no-store"}
+    return StreamingResponse(_chunks(file), media_type=media_type, headers=headers)
+
+
 async def _explain(_request: Request, error: Exception) -> JSONResponse:
     status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
     return JSONResponse({"detail": str(error)}, status)
@@ -76,3 +166,15 @@ async def _explain_invalid(_request: Request, error: RequestValidationError) -> 
     first = error.errors()[0]
     place = ".".join(map(str, first["loc"])).encode(errors="replace").decode()
     return JSONResponse({"detail": f"Correct {place}: {first['msg']}."}, 422)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(2**16), b"")
+
+
+def _seal(user: UserMemory, preview: Receipt) -> str:
+    """It stands for a preview without storing it, so any worker can take the confirmation."""
+    items = sorted((item.id, item.text) for item in preview.items)
+    return hashlib.sha256(ascii((user.id, preview.scope, items)).encode()).hexdigest()[:32]

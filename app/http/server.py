@@ -22,7 +22,7 @@ from gieok.graph.auth import check_auth, identify, load_auth
 from gieok.http.rest import rest_app
 from gieok.internals import agent_server, settings_of, start_sweeping, token_auth
 from gieok.page import page_app
-from gieok.page.transfer import MAX_UPLOAD_BYTES
+from gieok.page.transfer_pages import MAX_UPLOAD_BYTES
 
 _DRAIN_SECONDS = 5
 

@@ -1,5 +1,5 @@
 """The owner's page: see what is kept and why, correct it, forget it, and take it elsewhere."""
 
-from gieok.page.app import page_app
+from gieok.page.site import page_app
 
 __all__ = ["page_app"]

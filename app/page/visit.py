@@ -1,4 +1,4 @@
-"""A request by someone who has signed in.
+"""Signing in, and a request by someone who has: who they are, what they look at, and what their form sent.
 
 The cookie holds their token, and a key made at sign-in. Whatever an address must say in the user's own words (a search,
 a topic, a session's id) is sealed with that key, so that logs and the browser's history hold nothing readable.
@@ -12,18 +12,22 @@ from typing import Annotated, Any
 from urllib.parse import quote, unquote
 
 from cryptography.fernet import Fernet, InvalidToken
-from fastapi import Depends, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel
 from starlette.background import BackgroundTask
 
 from gieok import GieokError, Kind, Memory, NotFoundError, UserMemory
 from gieok.internals import load_encoder, load_korean
-from gieok.page.screen import Screen
+from gieok.page.screen import LANGUAGE_COOKIE, Screen, language_of, own_place
 
 SESSION_COOKIE = "gieok_session"
 MAX_PHRASE = 300  # characters of a search or topic: sealed, it must fit in an address
 
 Authenticate = Callable[[str], str | None]
+
+sign_in_routes = APIRouter()
+
+_YEAR = 365 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -93,9 +97,57 @@ class Visit(Screen):
                 load_korean()
 
 
+Visiting = Annotated[Visit, Depends(Visit)]
+
+
+class Form(dict[str, str]):
+    """A field that was not sent is empty. The values of a repeated one are joined by spaces."""
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+
+async def _from_anyone(request: Request) -> Form:
+    return await _read_form(request, max_fields=4, max_part_size=2**13)
+
+
+async def _from_owner(visit: Visiting) -> Form:
+    return await _read_form(visit.request, max_fields=100, max_part_size=2**21)
+
+
+# FastAPI's own form parameters would read a body before its sender is known.
+AnyonesForm = Annotated[Form, Depends(_from_anyone)]
+OwnersForm = Annotated[Form, Depends(_from_owner)]
+
+
 def sign_in(screen: Screen, token: str) -> Response:
     cookie = f"{Fernet.generate_key().decode().rstrip('=')}.{quote(token, safe='')}"
     return screen.set_cookie(screen.redirect("/"), SESSION_COOKIE, cookie)
+
+
+@sign_in_routes.get("/login")
+def login_form(request: Request) -> Response:
+    return Screen(request).render("login", local=request.app.state.site.local)
+
+
+@sign_in_routes.post("/login")
+def login(request: Request, form: AnyonesForm) -> Response:
+    screen, site = Screen(request), request.app.state.site
+    if form["token"] and site.authenticate(form["token"]) is not None:
+        return sign_in(screen, form["token"])
+    return screen.render("login", status=401, local=site.local, problem=screen.say("login.refused"))
+
+
+@sign_in_routes.post("/logout")
+def logout(request: Request) -> Response:
+    screen = Screen(request)
+    return screen.set_cookie(screen.redirect("/login", done="signed_out"), SESSION_COOKIE, "", max_age=0)
+
+
+@sign_in_routes.post("/language")
+def choose_language(request: Request, form: AnyonesForm) -> Response:
+    screen, language = Screen(request), language_of(form["language"], "")
+    return screen.set_cookie(screen.redirect(own_place(form["back"])), LANGUAGE_COOKIE, language, _YEAR)
 
 
 def _read_cookie(request: Request) -> tuple[Fernet, str]:
@@ -106,4 +158,7 @@ def _read_cookie(request: Request) -> tuple[Fernet, str]:
         raise SignedOutError from None
 
 
-Visiting = Annotated[Visit, Depends(Visit)]
+async def _read_form(request: Request, max_fields: int, max_part_size: int) -> Form:
+    async with request.form(max_files=0, max_fields=max_fields, max_part_size=max_part_size) as sent:
+        # A browser sends each line break as CRLF.
+        return Form({name: " ".join(map(str, sent.getlist(name))).replace("\r\n", "\n").strip() for name in sent})

@@ -5,7 +5,7 @@ from psycopg_pool import AsyncConnectionPool, ConnectionPool
 from typer.testing import CliRunner
 
 from gieok import SetupError, build_graph, memory_vector_store
-from gieok.cli.upkeep import commands
+from gieok.cli.upkeep_commands import commands
 from tests.support.model import candidate, keeping
 from tests.support.world import Chat, texts
 

@@ -1,7 +1,7 @@
 import pytest
 
 from gieok import Memory
-from gieok.page.local import local_app
+from gieok.page.site import local_app
 from tests.page.visitor import PREFIX, Visitor, keep, served
 
 

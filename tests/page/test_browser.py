@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gieok import Turn, UserMemory
-from gieok.page.local import local_app
+from gieok.page.site import local_app
 from tests.page.browser import PHONE, chromium, click, enter, listening, tab_to, watched_tab
 from tests.page.visitor import disagree, keep
 from tests.support.world import texts

@@ -3,7 +3,7 @@ from urllib.parse import unquote
 
 from gieok import Turn
 from gieok.memory.store import disclosures
-from gieok.page.wording import phrases
+from gieok.page.screen import phrases
 from tests.page.visitor import disagree, keep
 from tests.support.world import tables_holding, texts
 

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from gieok import Turn
-from gieok.page.job import Job
+from gieok.page.transfer_pages import Job
 from tests.support.world import tables_holding, texts
 
 

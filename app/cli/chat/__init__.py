@@ -7,8 +7,7 @@ from typer import Option
 
 from gieok import InputError
 from gieok.cli import FAILED
-from gieok.cli.opening import open_memory, user_in
-from gieok.cli.options import Home, User
+from gieok.cli.arguments import Home, User, open_memory, user_in
 
 commands = typer.Typer()
 

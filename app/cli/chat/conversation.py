@@ -1,19 +1,37 @@
-"""A chat from its greeting to its end."""
+"""A chat from its greeting to its end, with the graph and the models loading while the user types."""
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from gieok import GieokError, InputError, Memory, ModelError, NotFoundError, UserMemory
-from gieok.cli.chat.greeting import greet, name_new_host, recap
-from gieok.cli.chat.loading import Loader
-from gieok.cli.chat.turn import TurnView, explain
-from gieok.cli.chat.wording import Data, Wording
-from gieok.cli.output import complain, remark, say
-from gieok.internals import check_thread, identifier, new_id, phrase, storable, within_limit
+from gieok import Episode, GieokError, InputError, Memory, ModelError, NotFoundError, UserMemory
+from gieok.cli.chat.chat_wording import Data, Wording
+from gieok.cli.chat.turn_view import TurnView, explain
+from gieok.cli.output import complain, one_line, remark, say
+from gieok.internals import (
+    check_thread,
+    download_models,
+    identifier,
+    load_korean,
+    new_host,
+    new_id,
+    phrase,
+    storable,
+    within_limit,
+)
+
+if TYPE_CHECKING:
+    from gieok.graph.wiring import Graph
+
 
 # One word alone, so that a message may begin with a path.
 _COMMAND = re.compile(r"/[a-z?]+", re.IGNORECASE)
+
+_RECAP_MESSAGES, _RECAP_CHARACTERS = 2, 160
 
 
 class Conversation:
@@ -32,8 +50,8 @@ class Conversation:
         """Returns False if a piped message went unanswered. At a terminal, the user has seen that for themselves."""
         if resume:
             session = next((latest.id for latest in self._user.sessions(limit=1)), self._session)
-        greet(self._user, self._wording, incognito=self._incognito)
-        self._told = name_new_host(self._user, self._wording)
+        _greet(self._user, self._wording, incognito=self._incognito)
+        self._told = _name_new_host(self._user, self._wording)
         if session is not None:
             self._resume(identifier(session, "session id"))
         messages = self._messages()
@@ -69,7 +87,7 @@ class Conversation:
             return
         self._begun = True
         remark(self._wording("resumed", session=session))
-        recap(episodes if self._typed else ())
+        _recap(episodes if self._typed else ())
 
     def _take(self, message: str, command: str | None) -> None:
         try:
@@ -105,7 +123,7 @@ class Conversation:
         self._wording = self._wording.after(message)
         with TurnView(self._wording, self._told) as view:
             graph = self._loader.graph()
-            from gieok.cli.chat.running import run_turn
+            from gieok.cli.chat.graph_run import run_turn
 
             self._begun = True
             context = {"user_id": self._user.id, "remember": not self._incognito}
@@ -126,3 +144,70 @@ class Conversation:
             remark(phrase("suggested_rule", rule.text, id=rule.id, text=rule.text), "notice")
         if done.error:
             remark(phrase("learning_postponed", self._wording.like, reason=done.error), "notice")
+
+
+class Loader:
+    def __init__(self, memory: Memory, system_prompt: str) -> None:
+        self._memory, self._system_prompt = memory, system_prompt
+        self._loaded = threading.Event()
+        self._korean_begun = False
+
+    def start(self, wording: Wording) -> None:
+        """What must still be downloaded is fetched first, since its progress bars would run through the prompt."""
+        download_models(self._memory, lambda: remark(wording("first_run")))
+        _in_background(self._load)
+
+    def load_korean(self) -> None:
+        if not self._korean_begun:
+            self._korean_begun = True
+            _in_background(load_korean)
+
+    def graph(self) -> "Graph":
+        self._loaded.wait()
+        return self._graph
+
+    @cached_property
+    def _graph(self) -> "Graph":
+        from gieok import build_graph
+
+        return build_graph(self._memory, system_prompt=self._system_prompt)
+
+    def _load(self) -> None:
+        try:
+            _ = self._graph
+            self._memory.warm()
+        finally:
+            self._loaded.set()
+
+
+def _greet(user: UserMemory, wording: Wording, *, incognito: bool) -> None:
+    status = user.status()
+    remark(wording("model", model=status.model, host=status.model_host) if status.model else wording("built_in"))
+    if incognito:
+        remark(wording("incognito"), "notice")
+    if expiring := wording.tally(status.expiring):
+        remark(wording("expiring", items=expiring), "notice")
+    if awaiting := wording.tally({"open conflict": status.open_conflicts, "suggested rule": status.suggested_rules}):
+        remark(wording("awaiting", items=awaiting), "notice")
+
+
+def _name_new_host(user: UserMemory, wording: Wording) -> set[str]:
+    """The graph would say it only with the first reply. Returns what it would say, in either language."""
+    if (host := new_host(user)) is None:
+        return set()
+    remark(phrase("new_host", wording.like, host=host), "notice")
+    return {phrase("new_host", like, host=host) for like in ("English", "한국어")}
+
+
+def _recap(episodes: Sequence[Episode]) -> None:
+    for episode in episodes[-_RECAP_MESSAGES:]:
+        remark(f"{'>' if episode.role == 'user' else ' '} {one_line(episode.text, _RECAP_CHARACTERS)}")
+
+
+def _in_background(load: Callable[[], object]) -> None:
+    def quietly() -> None:
+        # The turn that needs what failed tries again, and reports it.
+        with suppress(GieokError):
+            load()
+
+    threading.Thread(target=quietly, name="gieok-load", daemon=True).start()

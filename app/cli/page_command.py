@@ -1,4 +1,4 @@
-"""The owner's page on this machine."""
+"""`gieok ui`: the owner's page on this machine."""
 
 import socket
 import threading
@@ -9,8 +9,7 @@ import typer
 from typer import Option
 
 from gieok import SetupError
-from gieok.cli.opening import open_memory, user_in
-from gieok.cli.options import Home, User
+from gieok.cli.arguments import Home, User, open_memory, user_in
 from gieok.cli.output import remark, say
 
 commands = typer.Typer()
@@ -32,7 +31,7 @@ def ui(
     import uvicorn
 
     from gieok.internals import start_sweeping
-    from gieok.page.local import local_app
+    from gieok.page.site import local_app
 
     with _listening(port) as listener, open_memory(home, background=None) as memory:
         app, entrance = local_app(memory, user_in(memory, user).id)

@@ -3,10 +3,11 @@
 Both pass through a temporary file that has no name, and so cannot outlive its use or the process.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from tempfile import TemporaryFile
-from typing import IO, Any, Literal
+from typing import IO, Any, Generic, Literal, TypeVar
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
@@ -14,15 +15,45 @@ from starlette.datastructures import UploadFile
 
 from gieok import GieokError, ImportReport
 from gieok.internals import Progress
-from gieok.page.forms import OwnersForm
-from gieok.page.job import Job
-from gieok.page.visit import Visit, Visiting
+from gieok.page.visit import OwnersForm, Visit, Visiting
 
 routes = APIRouter()
 
 MAX_UPLOAD_BYTES = 2 * 10**9
 
 _BLOCK = 2**18
+
+T = TypeVar("T")
+
+_TICK_SECONDS = 0.2
+_TICKS_OF_SILENCE = 50  # a proxy drops a connection that says nothing for long
+
+
+class Job(Generic[T]):
+    """Long work in a thread of its own. It runs to its end even if the user leaves."""
+
+    def __init__(self, work: Callable[[Progress], T]) -> None:
+        self._percent = 0
+        executor = ThreadPoolExecutor(1, "gieok-page")
+        self._future = executor.submit(work, self._report)
+        executor.shutdown(wait=False)
+
+    def percents(self) -> Iterator[int]:
+        """How far it is, whenever that changes, until it has ended."""
+        last, silent = None, 0
+        while True:
+            if self._percent != last or silent >= _TICKS_OF_SILENCE:
+                last, silent = self._percent, 0
+                yield last
+            if wait([self._future], _TICK_SECONDS).done:
+                return
+            silent += 1
+
+    def result(self) -> T:
+        return self._future.result()
+
+    def _report(self, done: int, total: int) -> None:
+        self._percent = 100 * done // max(total, 1)
 
 
 @routes.get("/transfer")

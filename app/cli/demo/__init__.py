@@ -1,36 +1,61 @@
-"""An invented half year, played through the real graph. The script has only the user's lines: the rest is read back."""
+"""`gieok demo`: an invented half year in the real graph. The script has the user's lines; the rest is read back."""
 
-import tomllib
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from gieok import Kept, Memory, UserMemory, build_graph
+import typer
+
 from gieok.cli.output import remark, say
-from gieok.internals import Settings, phrase
+
+if TYPE_CHECKING:
+    from gieok import Kept, Memory, UserMemory
+
+commands = typer.Typer()
 
 USER = "demo"
 
-# The reader's own settings, such as a short lifetime, would change the story. Only their Postgres programs serve.
-_DEFAULTS = {
-    name: field.default
-    for name, field in Settings.model_fields.items()
-    if name not in ("home", "database_url", "model", "background", "postgres_bin")
-}
+
+@commands.command()
+def demo(
+    lang: Annotated[Literal["ko", "en"] | None, typer.Option("--lang", help="Default: that of your locale.")] = None,
+) -> None:
+    """Watch half a year of memory go by.
+
+    An invented user talks to the real graph, in a throwaway home. Your own memory and model are not touched.
+    """
+    from gieok.cli.chat.chat_wording import Wording
+    from gieok.internals import has_hangul
+
+    demonstration = Demonstration(lang or ("ko" if has_hangul(Wording.of_locale().like) else "en"))
+    with TemporaryDirectory(prefix="gieok-demo-") as home, demonstration.open(Path(home)) as memory:
+        demonstration.play(memory)
+    demonstration.close()
 
 
 class Demonstration:
     def __init__(self, language: str) -> None:
+        import tomllib
+
         self._script = tomllib.loads((Path(__file__).parent / f"{language}.toml").read_text(encoding="utf-8"))
         self.now: datetime = self._script["sessions"][0]["at"]
 
-    def open(self, home: Path) -> Memory:
+    def open(self, home: Path) -> "Memory":
+        from gieok import Memory
+        from gieok.internals import Settings
+
         remark(self._script["phrases"]["opening"])
-        own = {**_DEFAULTS, "database_url": "", "model": "builtin", "background": False}
+        # The reader's own settings, such as a short lifetime, would change the story. Their Postgres programs serve.
+        own = {name: field.default for name, field in Settings.model_fields.items()}
+        del own["home"], own["postgres_bin"]
+        own |= {"database_url": "", "model": "builtin", "background": False}
         return Memory.open(home, clock=lambda: self.now, **own)
 
-    def play(self, memory: Memory) -> None:
+    def play(self, memory: "Memory") -> None:
+        from gieok import build_graph
+
         graph, user = build_graph(memory), memory.user(USER)
         for session in self._script["sessions"]:
             self.now = session["at"]
@@ -45,7 +70,9 @@ class Demonstration:
     def close(self) -> None:
         remark(f"\n{self._script['phrases']['closing']}")
 
-    def _take(self, step: Mapping[str, Any], graph: Any, user: UserMemory, session: str) -> None:
+    def _take(self, step: Mapping[str, Any], graph: Any, user: "UserMemory", session: str) -> None:
+        from gieok.internals import phrase
+
         text = step.get("say")
         before = _stored(user, session)
         given = {"messages": [("user", text)]} if text else {"end_session": True}
@@ -63,7 +90,7 @@ class Demonstration:
             checked = user.verify(word=word)
             self._tell("clean" if checked.clean else "found", word=word, tables=len(checked.found or checked.tables))
 
-    def _tell_changes(self, before: Mapping[str, Kept], after: Mapping[str, Kept], going: str) -> None:
+    def _tell_changes(self, before: Mapping[str, "Kept"], after: Mapping[str, "Kept"], going: str) -> None:
         for kept in after.values():
             if kept.id not in before:
                 self._tell("passing" if kept.passing else kept.kind, text=kept.text)
@@ -77,5 +104,5 @@ class Demonstration:
         say("    · " + self._script["phrases"][name].format(**values), "notice")
 
 
-def _stored(user: UserMemory, session: str) -> dict[str, Kept]:
+def _stored(user: "UserMemory", session: str) -> dict[str, "Kept"]:
     return {kept.id: kept for kept in reversed(user.memories(session=session, history=True))}

@@ -11,9 +11,8 @@ from fastapi import APIRouter, Response
 
 from gieok import Item, Receipt
 from gieok.internals import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
-from gieok.page.forms import Form, OwnersForm
-from gieok.page.paging import Number, Paged, window
-from gieok.page.visit import MAX_PHRASE, View, Visit, Visiting
+from gieok.page.screen import Number, Paged, window
+from gieok.page.visit import MAX_PHRASE, Form, OwnersForm, View, Visit, Visiting
 
 routes = APIRouter()
 

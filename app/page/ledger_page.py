@@ -8,8 +8,7 @@ from fastapi import APIRouter, Response
 
 from gieok import Ledger
 from gieok.internals import destinations
-from gieok.page.forms import OwnersForm
-from gieok.page.visit import Visit, Visiting
+from gieok.page.visit import OwnersForm, Visit, Visiting
 
 routes = APIRouter()
 

@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument
 
-from gieok.cli.opening import open_user
-from gieok.cli.options import Home, Json, User, Words, text_of
+from gieok.cli.arguments import Home, Json, User, Words, open_user, text_of
 from gieok.cli.output import remark, say, say_json
 
 commands = typer.Typer()

@@ -10,10 +10,9 @@ import typer
 from typer import Argument, Option
 
 from gieok import InputError
-from gieok.cli.describing import by_name, counted, day, tally
-from gieok.cli.opening import open_user, zone_of
-from gieok.cli.options import Home, Json, User
-from gieok.cli.output import one_line, progress_bar, remark, say, say_fields, say_json
+from gieok.cli import FAILED
+from gieok.cli.arguments import Home, Json, User, open_user, zone_of
+from gieok.cli.output import by_name, counted, day, one_line, progress_bar, remark, say, say_fields, say_json, tally
 
 if TYPE_CHECKING:
     from gieok import AddReport, ImportReport
@@ -38,7 +37,7 @@ def add(
         report = owner.add(*paths, local_only=local_only, allow_remote=allow_remote, progress=progress)
     say_json(report) if json else _say_added(report)
     if report.skipped and not (report.added or report.updated or report.unchanged):
-        raise typer.Exit(1)
+        raise typer.Exit(FAILED)
 
 
 @commands.command()

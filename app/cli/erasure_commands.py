@@ -8,10 +8,8 @@ import typer
 from typer import Argument, Option
 
 from gieok.cli import FAILED
-from gieok.cli.describing import by_name, day, minute, tally
-from gieok.cli.opening import open_user, zone_of
-from gieok.cli.options import DryRun, Home, Json, Since, Until, User
-from gieok.cli.output import one_line, remark, say, say_fields, say_json
+from gieok.cli.arguments import DryRun, Home, Json, Since, Until, User, open_user, zone_of
+from gieok.cli.output import by_name, day, minute, one_line, remark, say, say_fields, say_json, tally
 
 if TYPE_CHECKING:
     from gieok import Item, Receipt

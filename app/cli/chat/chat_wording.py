@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from gieok import Consolidation
-from gieok.cli.describing import by_name, tally
-from gieok.cli.output import one_line
+from gieok.cli.output import by_name, one_line, tally
 from gieok.internals import has_hangul
 
 Data = Mapping[str, Any]

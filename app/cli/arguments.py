@@ -1,12 +1,19 @@
-"""The options and arguments that several commands take."""
+"""What several commands take, and opening the memory that --home and --user name."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from gieok import InputError
+
+if TYPE_CHECKING:
+    from gieok import Memory, UserMemory
+
 
 Home = Annotated[
     Path | None, Option("--home", metavar="FOLDER", help="Where the memory is kept. Default: GIEOK_HOME, or ~/.gieok.")
@@ -34,3 +41,27 @@ def text_of(words: list[str] | None) -> str:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The input is over {MAX_CHARACTERS:,} characters: split it, or store it with `gieok add`.")
     return text
+
+
+def open_memory(home: Path | None, **settings: Any) -> "Memory":
+    """Use it in a `with`. A command that stays, such as a server, passes `background=None` to let it sweep."""
+    from gieok import Memory
+
+    return Memory.open(home, **{"background": False, **settings})
+
+
+def user_in(memory: "Memory", user: str | None) -> "UserMemory":
+    from gieok.internals import settings_of
+
+    return memory.user(settings_of(memory).user if user is None else user)
+
+
+@contextmanager
+def open_user(home: Path | None, user: str | None) -> Iterator["UserMemory"]:
+    with open_memory(home) as memory:
+        yield user_in(memory, user)
+
+
+def zone_of(user: "UserMemory") -> tzinfo | None:
+    """The zone in which to show this user's dates."""
+    return user.now().tzinfo

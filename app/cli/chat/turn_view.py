@@ -4,7 +4,7 @@ import sys
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from gieok.cli.chat.wording import Data, Wording
+from gieok.cli.chat.chat_wording import Data, Wording
 from gieok.cli.output import Style, is_screen, one_line, remark, say
 
 _WAITING, _ERASE_LINE = "…", "\r\x1b[K"

@@ -1,22 +1,22 @@
-"""What is kept, what needs its owner, and what they do to a memory in place."""
+"""What is kept: the lists, search, one item with its reasons, the conversations, and changing a memory in place."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
-from gieok import Kept
-from gieok.internals import MOST_COUNTED, entries_of, list_kept
-from gieok.page.forms import Form, OwnersForm
-from gieok.page.paging import SIZE, Number, Paged, window
-from gieok.page.screen import own_place
-from gieok.page.visit import View, Visit, Visiting
+from gieok import Document, Episode, Kept, NotFoundError
+from gieok.internals import MOST_COUNTED, Listed, entries_of, in_conversation, list_kept
+from gieok.page.screen import SIZE, Number, Paged, own_place, window
+from gieok.page.visit import MAX_PHRASE, Form, OwnersForm, View, Visit, Visiting
 
 routes = APIRouter()
 
 _NEEDS_AT_HOME, _TOPICS_AT_HOME, _TOPICS = 2, 16, 120
 
 Need = Literal["conflicts", "suggested_rules", "stale"]
+
+_HITS, _PAGES_OF_HITS, _SOURCES, _DOCUMENT_CHARACTERS = 10, 10, 3, 20_000
 
 
 @routes.get("/")
@@ -68,6 +68,50 @@ def settle(visit: Visiting, form: OwnersForm, id: str, deed: Literal["confirm", 
     else:
         visit.user.pin(id, deed == "pin")
     return _back(visit, form, id, deed)
+
+
+@routes.post("/search")
+def ask(visit: Visiting, form: OwnersForm) -> Response:
+    if len(form["words"]) > MAX_PHRASE:
+        problem = visit.say("problem.too_long", limit=MAX_PHRASE)
+        return visit.render("search", status=400, words=form["words"], hits=None, problem=problem)
+    return visit.redirect(visit.place("/search", words=form["words"]))
+
+
+@routes.get("/search")
+def search(visit: Visiting, page: Annotated[int, Query(ge=1, le=_PAGES_OF_HITS)] = 1) -> Response:
+    words = visit.view.words
+    if not words:
+        return visit.loading_models(visit.render("search", words="", hits=None))
+    found = visit.user.recall(words, k=min(page * _HITS + 1, _PAGES_OF_HITS * _HITS), use=False)
+    return visit.render("search", words=words, hits=Paged.of_all(found.hits, page, _HITS), period=found.period)
+
+
+@routes.get("/memory/{id}")
+def memory(visit: Visiting, id: str, page: Number = 1) -> Response:
+    item = visit.user.show(id)
+    if isinstance(item, Document):
+        return visit.render("document", document=item, text=Paged.of_all(item.text, page, _DOCUMENT_CHARACTERS))
+    account = visit.user.why(id)
+    if isinstance(item, Episode):
+        return visit.render("message", account=account, messages=in_conversation(visit.user, id))
+    sources = Paged.of_all(account.sources[::-1], page, _SOURCES)
+    said_in = [in_conversation(visit.user, one.episode) if one.episode else [] for one in sources.items]
+    entry = Listed(item, None, account.check_at, account.expires_at, bool(account.conflicts))
+    return visit.render("memory", account=account, entry=entry, sources=sources, said_in=said_in)
+
+
+@routes.get("/conversations")
+def conversations(visit: Visiting, page: Number = 1) -> Response:
+    return visit.render("conversations", sessions=Paged.of_window(visit.user.sessions(**window(page)), page))
+
+
+@routes.get("/conversation")
+def conversation(visit: Visiting, page: Number = 1) -> Response:
+    if not (session := visit.view.session):
+        raise NotFoundError("That link names no session.")
+    messages = Paged.of_window(visit.user.transcript(session, **window(page)), page)
+    return visit.render("conversation", session=session, messages=messages)
 
 
 def _back(visit: Visit, form: Form, id: str, done: str) -> Response:

@@ -1,14 +1,13 @@
 """The server, and the tokens that open it."""
 
+import socket
 from typing import Annotated
 
 import typer
 
 from gieok import SetupError
-from gieok.cli.describing import minute
-from gieok.cli.opening import open_memory, open_user, zone_of
-from gieok.cli.options import Home, Json, User
-from gieok.cli.output import one_line, remark, say, say_json
+from gieok.cli.arguments import Home, Json, User, open_memory, open_user, zone_of
+from gieok.cli.output import minute, one_line, remark, say, say_json
 
 commands = typer.Typer()
 token = typer.Typer(rich_markup_mode=None, help="Create, list and revoke the tokens that `gieok serve` accepts.")
@@ -25,8 +24,6 @@ def serve(
 
     It needs Python 3.12 and the `serve` extra. It speaks plain HTTP, so beyond this machine put a TLS proxy before it.
     """
-    import socket
-
     from gieok.graph import aegra
 
     aegra.require()

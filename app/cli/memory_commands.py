@@ -1,0 +1,277 @@
+"""Reading and changing what is stored: recall, why, list, sessions, show, remember, correct, confirm and pin."""
+
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+from typer import Argument, Option
+
+from gieok import NotFoundError
+from gieok.cli.arguments import (
+    Home,
+    Id,
+    Json,
+    Limit,
+    Offset,
+    Since,
+    Topic,
+    Until,
+    User,
+    Words,
+    open_user,
+    text_of,
+    zone_of,
+)
+from gieok.cli.output import (
+    counted,
+    day,
+    marks_of,
+    minute,
+    one_line,
+    remark,
+    say,
+    say_fields,
+    say_hit,
+    say_json,
+    say_memory,
+    say_message,
+)
+
+if TYPE_CHECKING:
+    from gieok import Account, Document, Episode, Kept, Kind, Outcome, Recall, Source, UserMemory
+
+
+commands = typer.Typer()
+
+_KINDS = "Only episode, fact, experience, rule, digest or document. May be repeated."
+
+
+@commands.command()
+def recall(
+    words: Annotated[list[str] | None, Argument(metavar="TEXT", help="A question, or some keywords.")] = None,
+    k: Annotated[int, Option("-k", metavar="N", help="Show at most this many hits.")] = 10,
+    since: Since = None,
+    until: Until = None,
+    kind: Annotated[list[str] | None, Option("--kind", metavar="KIND", help=_KINDS)] = None,
+    topic: Topic = None,
+    session: Annotated[str | None, Option(metavar="ID", help="Only what was said in this session.")] = None,
+    min_similarity: Annotated[
+        float | None, Option(metavar="X", min=-1, max=1, help="Only hits with at least this cosine similarity.")
+    ] = None,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """Search the memory, and see why each hit came up.
+
+    Looking is not using: it lengthens no memory's life.
+    """
+    with open_user(home, user) as owner:
+        found = owner.recall(
+            text_of(words),
+            k,
+            since=since,
+            until=until,
+            kind=cast("list[Kind]", kind or []),
+            topic=topic,
+            session=session,
+            min_similarity=min_similarity,
+            use=False,
+        )
+        say_json(found) if json else _say_recall(found, zone_of(owner))
+
+
+@commands.command()
+def why(id: Id, home: Home = None, user: User = None, json: Json = False) -> None:
+    """Show where a memory came from, its use, and when it will go."""
+    with open_user(home, user) as owner:
+        account = owner.why(id)
+        say_json(account) if json else _say_account(account, zone_of(owner))
+
+
+@commands.command("list")
+def list_memories(
+    kind: Annotated[str | None, Option("--kind", metavar="KIND", help="Only fact, experience, rule or digest.")] = None,
+    topic: Topic = None,
+    session: Annotated[str | None, Option(metavar="ID", help="Add what holds for this session only.")] = None,
+    history: Annotated[bool, Option("--history", help="Add what has been superseded.")] = False,
+    limit: Limit = None,
+    offset: Offset = 0,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """List the facts, experiences and rules that are kept."""
+    with open_user(home, user) as owner:
+        found = owner.memories(
+            kind=cast("Kind | None", kind), topic=topic, session=session, history=history, limit=limit, offset=offset
+        )
+        zone = zone_of(owner)
+    if json:
+        say_json(found)
+        return
+    for kept in found:
+        say_memory(kept, zone)
+    if not found:
+        remark("No memories to list. They come from `gieok chat` and `gieok remember`.")
+
+
+@commands.command()
+def sessions(limit: Limit = None, offset: Offset = 0, home: Home = None, user: User = None, json: Json = False) -> None:
+    """List the sessions, the latest first."""
+    with open_user(home, user) as owner:
+        found, zone = owner.sessions(limit=limit, offset=offset), zone_of(owner)
+    if json:
+        say_json(found)
+        return
+    for session in found:
+        size = counted(session.episodes, "message")
+        say(f"{one_line(session.id)}  {minute(session.active_at, zone)}  {size:>12}  ", "dim", end="")
+        say(one_line(session.opening, 60), end="")
+        say("  (pinned)" if session.pinned else "", "dim")
+    if not found:
+        remark("No sessions to list. `gieok chat` starts one.")
+
+
+@commands.command()
+def show(id: Id, home: Home = None, user: User = None, json: Json = False) -> None:
+    """Show a whole message, memory, document or session."""
+    with open_user(home, user) as owner:
+        try:
+            messages = owner.transcript(id)
+        except NotFoundError:
+            _say_item(owner.show(id), zone_of(owner), json=json)
+        else:
+            _say_session(id, messages, zone_of(owner), json=json)
+
+
+@commands.command()
+def remember(
+    words: Words,
+    kind: Annotated[str, Option("--kind", metavar="KIND", help="fact, experience or rule.")] = "fact",
+    outcome: Annotated[
+        str | None, Option("--outcome", metavar="OUTCOME", help="Of an experience: success or failure.")
+    ] = None,
+    scope: Annotated[str | None, Option(metavar="TEXT", help="Of a rule: where it applies.")] = None,
+    pin: Annotated[bool, Option(help="Keep it from expiring.")] = True,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """Keep a fact, experience or rule in your own words."""
+    text = text_of(words)
+    with open_user(home, user) as owner:
+        kept = owner.remember(text, cast("Kind", kind), outcome=cast("Outcome | None", outcome), scope=scope, pin=pin)
+        _report(owner, kept, text, json=json)
+
+
+@commands.command()
+def correct(id: Id, words: Words, home: Home = None, user: User = None, json: Json = False) -> None:
+    """Replace a memory. The old one stays in its history."""
+    text = text_of(words)
+    with open_user(home, user) as owner:
+        _report(owner, owner.correct(id, text), text, json=json)
+
+
+@commands.command()
+def confirm(id: Id, home: Home = None, user: User = None, json: Json = False) -> None:
+    """Say that a memory holds, or approve a suggested rule.
+
+    It also settles the memory's open conflicts in its favour.
+    """
+    with open_user(home, user) as owner:
+        _report(owner, owner.confirm(id), "", json=json)
+
+
+@commands.command()
+def pin(
+    id: Id,
+    off: Annotated[bool, Option("--off", help="Let it expire again.")] = False,
+    home: Home = None,
+    user: User = None,
+    json: Json = False,
+) -> None:
+    """Keep a memory, message or session from expiring."""
+    with open_user(home, user) as owner:
+        owner.pin(id, not off)
+    say_json({"id": id, "pinned": not off}) if json else say(f"{'Unpinned' if off else 'Pinned'} {id}.")
+
+
+def _say_recall(found: "Recall", zone: tzinfo | None) -> None:
+    if period := found.period:
+        # An open end is kept as the edge of the calendar.
+        bounds = [f"from {period.first}"] * (period.first.year > 2) + [f"to {period.last}"] * (period.last.year < 9998)
+        say(f"Period: {period.first if period.first == period.last else ' '.join(bounds)}", "dim")
+    for rank, hit in enumerate(found.hits, 1):
+        say_hit(rank, hit, zone)
+    if not found.hits:
+        remark("Nothing relevant is remembered.")
+
+
+def _say_account(account: "Account", zone: tzinfo | None) -> None:
+    from gieok import Kept
+
+    item, use = account.memory, account.last_use
+    kept = item if isinstance(item, Kept) else None
+    kind = [item.kind, *marks_of(item)] if isinstance(item, Kept) else [f"{item.role}'s message"]
+    say(item.text, "bold")
+    say_fields(
+        {
+            "Kind": ", ".join(kind),
+            "Said": minute(item.said_at, zone),
+            "Confirmed": minute(kept.confirmed_at, zone) if kept and kept.confirmed_at > kept.said_at else None,
+            "Topics": ", ".join(kept.topics) if kept else None,
+            "Came from": "\n".join(_source(source, zone) for source in account.sources),
+            "Replaced": "\n".join(_mention(old, zone) for old in account.replaced),
+            "Replaced by": _mention(account.replaced_by, zone) if account.replaced_by else None,
+            "Conflicts with": "\n".join(_mention(other, zone) for other in account.conflicts),
+            "Last recalled": f"{minute(use.recalled_at, zone)} ({use.why}); {use.times:,} in all" if use else "never",
+            "To be checked": day(account.check_at, zone) if account.check_at else None,
+            "Expires": day(account.expires_at, zone) if account.expires_at else "never",
+        }
+    )
+
+
+def _source(source: "Source", zone: tzinfo | None) -> str:
+    place = [day(source.said_at, zone), source.episode and f"message {source.episode}"]
+    return f'"{one_line(source.quote, 300)}" ({", ".join(filter(None, place))})'
+
+
+def _mention(kept: "Kept", zone: tzinfo | None) -> str:
+    until = f" to {day(kept.superseded_at, zone)}" if kept.superseded_at else ""
+    return f"{one_line(kept.text)} ({kept.id}, {day(kept.said_at, zone)}{until})"
+
+
+def _say_session(id: str, messages: "list[Episode]", zone: tzinfo | None, *, json: bool) -> None:
+    if json:
+        say_json({"kind": "session", "id": id, "messages": messages})
+        return
+    for message in messages:
+        say_message(message, zone)
+
+
+def _say_item(item: "Episode | Kept | Document", zone: tzinfo | None, *, json: bool) -> None:
+    from gieok import Document, Episode
+
+    if isinstance(item, Episode):
+        kind, about = "episode", f"{item.speaker or item.role}, {minute(item.said_at, zone)}, in {item.session}"
+    elif isinstance(item, Document):
+        kind, about = "document", f"{item.path}, added {day(item.added_at, zone)}"
+    else:
+        kind, about = item.kind, f"{item.kind}, {item.status}, {day(item.said_at, zone)}"
+    if json:
+        say_json({"kind": kind, **vars(item)})
+    else:
+        remark(one_line(about))
+        say(item.text)
+
+
+def _report(owner: "UserMemory", kept: "Kept", given: str, *, json: bool) -> None:
+    from gieok.internals import phrase, secrets_in
+
+    say_json(kept) if json else say_memory(kept, zone_of(owner))
+    for old in owner.why(kept.id).replaced:
+        if old.superseded_by == kept.id:
+            remark(f"It replaces {old.id}: {one_line(old.text)}")
+    if dropped := secrets_in(owner, given):
+        remark(phrase("secret_dropped", given, types=", ".join(dropped)), "notice")
