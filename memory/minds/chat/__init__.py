@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from gieok.memory.errors import ModelError
 from gieok.memory.language.pasted import own_words
 from gieok.memory.language.terms import terms
+from gieok.memory.minds.chat import answers
 from gieok.memory.minds.chat.answers import locate, proposal_from
 from gieok.memory.privacy.gateway.chat import ChatGateway
 from gieok.memory.privacy.gateway.outgoing import Outgoing
