@@ -73,3 +73,9 @@ def test_every_setting_is_documented():
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_files_that_the_architecture_names_exist():
+    paths = re.findall(r"`([\w/]+/(?:\w+\.\w+)?)`", (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8"))
+    assert len(paths) > 40
+    assert [path for path in paths if not ((ROOT / path).exists() or (ROOT / "memory" / path).exists())] == []
