@@ -13,6 +13,7 @@ from gieok.memory.erasure.forget import forget, plan_of, preview, scope_of
 from gieok.memory.erasure.plan import Item, Plan, Receipt, Scope
 from gieok.memory.erasure.requests import ForgetRequest, is_clear_yes, is_plain_no, read_forget_request
 from gieok.memory.erasure.requests.referents import referent
+from gieok.memory.erasure.topic import Topic
 from gieok.memory.errors import ErasedMeanwhileError, InputError
 from gieok.memory.language.cues import is_question
 from gieok.memory.language.phrases import phrase
@@ -57,8 +58,8 @@ def replay(turns: Sequence[Turn], now: datetime) -> Iterator[Step | None]:
             text = turn.text[:MAX_CHARACTERS]
             step = _step(text, awaiting, now)
             awaiting = ["confirmation"] if step == "preview" else []
-            if awaiting and (request := _request_in(text, now)).scope == "topic":
-                awaiting += ["name"] if request.refers_back or not request.about else []
+            if awaiting and _may_lack_a_name(_request_in(text, now)):
+                awaiting.append("name")
         yield None if step == "move on" else step
 
 
@@ -187,6 +188,17 @@ def _scope(owner: Owner, session: str, request: ForgetRequest) -> Scope | None:
         )
     except InputError:
         return None
+
+
+def _may_lack_a_name(request: ForgetRequest) -> bool:
+    """Whether `_scope` may have had to ask whom or what, as far as that can be told without the store."""
+    if request.scope != "topic":
+        return False
+    try:
+        Topic(request.about or "")
+    except InputError:
+        return True
+    return request.refers_back
 
 
 def _may_be_a_name(text: str) -> bool:

@@ -110,8 +110,10 @@ def _unless_stored(tx: Transaction, session: str, aligned: Alignment, now: datet
         # Nothing tells such a history's erased messages from unseen ones.
         return aligned.new[history:]
     stored = {(episode.role, episode.text) for episode in episodes.of_session(tx, session)}
-    seen = [index for index, turn in enumerate(aligned.new[:history], 1) if (turn.role, turn.text) in stored]
-    return [*without_forgetting(aligned.new[max(seen, default=0) : history], now), *aligned.new[history:]]
+    # Requests to forget go first, since a "no" or a name in one may also have been stored as an ordinary message.
+    earlier = without_forgetting(aligned.new[:history], now)
+    seen = [index for index, turn in enumerate(earlier, 1) if (turn.role, turn.text) in stored]
+    return [*earlier[max(seen, default=0) :], *aligned.new[history:]]
 
 
 def _unless_unanswered(tx: Transaction, session: str, new: Sequence[Turn]) -> Sequence[Turn]:

@@ -204,3 +204,19 @@ def test_a_yes_confirms_no_other_conversations_preview(talk, mina):
     talk(None).say("Forget everything about Acme")
     nothing_found.say("yes")
     assert texts(mina.memories()) == ["Acme is my client"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "dialogue"),
+    [
+        ("no", ["Forget everything about Acme", "no"]),
+        ("Acme", ["Forget everything about him", "Acme", "no"]),
+        ("Good morning", ["Forget everything about him", "👍", "Acme", "never mind"]),
+    ],
+)
+def test_no_part_of_a_declined_request_is_stored_from_a_history_under_fresh_ids(talk, mina, earlier, dialogue):
+    mina.remember("Acme is my client")
+    chat = talk(None)
+    replies = [chat.say(text) for text in (earlier, *dialogue, "Good evening")]
+    assert "Acme is my client" in replies[-3]
+    assert stored(mina) == [[earlier, "Noted.", "Good evening", "Noted."]]
