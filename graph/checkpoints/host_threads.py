@@ -113,7 +113,7 @@ async def ascrub_thread(memory: Handle, checkpointer: BaseCheckpointSaver[Any], 
     return len(history)
 
 
-def messages_in(values: Iterable[Any]) -> list[BaseMessage]:
+def _messages_in(values: Iterable[Any]) -> list[BaseMessage]:
     """Each version of each message that has an id."""
     found: dict[tuple[str, str], BaseMessage] = {}
 
@@ -151,7 +151,7 @@ def _scrubbed(engine: Engine, thread: str, found: Sequence[CheckpointTuple]) -> 
 
 
 def _leftovers(engine: Engine, thread: str, values: Sequence[Any]) -> Leftovers:
-    messages = messages_in(values)
+    messages = _messages_in(values)
     refs = {message.id or "" for message in messages}
     with engine.database.read() as tx:
         user_id = sessions.thread_owner(tx, thread)

@@ -92,9 +92,9 @@ def ask(owner: Owner, session: str, text: str) -> Reply:
     previewed = preview(owner, scope, text)
     if not previewed.counts:
         _await(owner, session, None)
-        return Reply(preview_text(owner, previewed, text))
+        return Reply(_preview_text(owner, previewed, text))
     _await(owner, session, "confirmation", _PLAN.dump_python(plan_of(previewed), mode="json"))
-    return Reply(f"{preview_text(owner, previewed, text)}\n{phrase('forget_confirm', text)}", previewed)
+    return Reply(f"{_preview_text(owner, previewed, text)}\n{phrase('forget_confirm', text)}", previewed)
 
 
 def carry_out(owner: Owner, session: str, like: str) -> Reply:
@@ -107,7 +107,7 @@ def carry_out(owner: Owner, session: str, like: str) -> Reply:
     except ErasedMeanwhileError:
         _await(owner, session, None)
         return Reply(phrase("forget_stale", like))
-    return Reply(receipt_text(receipt, like), receipt)
+    return Reply(_receipt_text(receipt, like), receipt)
 
 
 def withdraw(owner: Owner, session: str, like: str) -> Reply:
@@ -115,12 +115,12 @@ def withdraw(owner: Owner, session: str, like: str) -> Reply:
     return Reply(phrase("forget_declined", like))
 
 
-def preview_text(owner: Owner, previewed: Receipt, like: str) -> str:
+def _preview_text(owner: Owner, previewed: Receipt, like: str) -> str:
     lines = [phrase("forget_nothing", like)]
     if previewed.counts:
         opening = "forget_everything" if previewed.scope == "everything" else "forget_preview"
         lines = [
-            phrase(opening, like, counts=counts_text(previewed.counts, like)),
+            phrase(opening, like, counts=_counts_text(previewed.counts, like)),
             *_lines(owner, previewed.items[:_PREVIEW_LINES], like),
         ]
     if len(previewed.items) > _PREVIEW_LINES:
@@ -134,8 +134,8 @@ def preview_text(owner: Owner, previewed: Receipt, like: str) -> str:
     return "\n".join(lines)
 
 
-def receipt_text(receipt: Receipt, like: str) -> str:
-    lines = [phrase("forget_done", like, counts=counts_text(receipt.counts, like), id=receipt.id)]
+def _receipt_text(receipt: Receipt, like: str) -> str:
+    lines = [phrase("forget_done", like, counts=_counts_text(receipt.counts, like), id=receipt.id)]
     if receipt.hosts:
         lines.append(phrase("forget_hosts", like, hosts=", ".join(receipt.hosts)))
     if receipt.host_threads:
@@ -144,7 +144,7 @@ def receipt_text(receipt: Receipt, like: str) -> str:
     return "\n".join(lines)
 
 
-def counts_text(counts: Mapping[str, int], like: str) -> str:
+def _counts_text(counts: Mapping[str, int], like: str) -> str:
     return ", ".join(phrase(f"count_{kind}", like, count=f"{count:,}") for kind, count in counts.items())
 
 

@@ -51,7 +51,7 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
     scope = plan.scope
     # While any mention of the topic stays, so must its placeholder and its place on the user's list.
     topic = Topic(scope.about) if scope.about and scope.is_unbounded and not plan.spared else None
-    traces, names = _traces_taken(tx, plan), names_in(tx, plan)
+    traces, names = _traces_taken(tx, plan), _names_in(tx, plan)
     said = [cut.id for cut in plan.cuts if cut.kind == "episode"]
     sessions = {*erasure_writes.refs_of(tx, said), *(trace.session or "" for trace in traces)}
 
@@ -59,7 +59,7 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
     exposed = sessions | taken.recalled_in | set(erasure_log.delete_requests(tx))
     counts = Counter(plan.counts) + Counter(kept.kind for kept in taken.orphans)
     counts["summary"] = _clear_sessions(owner, tx, scope, topic, sessions, taken.touched)
-    counts.update(clear_labels(tx, names, topic))
+    counts.update(_clear_labels(tx, names, topic))
     counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed, taken.touched)
     aegra.clear(tx, None if scope.kind == "everything" else exposed, topic.is_in if topic else None)
     hosts = _clear_ledger(tx, plan, taken.touched, traces)
@@ -81,7 +81,7 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
     )
 
 
-def names_in(tx: Transaction, plan: Plan) -> list[str]:
+def _names_in(tx: Transaction, plan: Plan) -> list[str]:
     """The placeholders' values that occur in what is about to be erased."""
     values = [value for _, value in placeholders.numbers(tx)]
     if not values or plan.scope.kind == "everything":
@@ -89,7 +89,7 @@ def names_in(tx: Transaction, plan: Plan) -> list[str]:
     return search.values_in(tx, values, {cut.id for cut in plan.cuts})
 
 
-def clear_labels(tx: Transaction, names: Sequence[str], topic: Topic | None) -> dict[str, int]:
+def _clear_labels(tx: Transaction, names: Sequence[str], topic: Topic | None) -> dict[str, int]:
     """Call it once the items are gone. Returns how many of each kind went."""
     values: list[str] = []
     words: list[str] = []

@@ -79,7 +79,7 @@ def preview(owner: Owner, scope: Scope, request: str = "") -> Receipt:
     owner.now()
     with owner.read() as tx:
         plan, items = make_plan(owner, tx, scope)
-        counts = plan.counts | remnants(tx, plan, request)
+        counts = plan.counts | _remnants(tx, plan, request)
     return Receipt(scope=scope.kind, counts=counts, items=items, similar=_similar(owner, plan), _plan=plan)
 
 
@@ -105,7 +105,7 @@ def plan_of(previewed: Receipt, keep: Collection[str] = ()) -> Plan:
     return previewed._plan.sparing(spared)
 
 
-def remnants(tx: Transaction, plan: Plan, request: str) -> dict[str, int]:
+def _remnants(tx: Transaction, plan: Plan, request: str) -> dict[str, int]:
     """By kind. Placeholders and checkpoints go with any item, so they are counted only where there is none.
 
     `request` is the message that asked, which its own thread's checkpoints may already hold.

@@ -73,14 +73,14 @@ def make_plan(owner: Owner, tx: Transaction, scope: Scope) -> tuple[Plan, tuple[
     elif not scope.is_unbounded:
         _take_within(owner, tx, draft, scope)
     _take_derived(tx, draft)
-    take_echoes(tx, draft, literal=scope.kind == "topic")
+    _take_echoes(tx, draft, literal=scope.kind == "topic")
     _take_derived(tx, draft)
     return Plan(
         user=tx.user_id, scope=scope, erasures=erasures, cuts=tuple(marked.cut() for marked in draft)
     ), draft.items()
 
 
-def take_echoes(tx: Transaction, draft: Draft, *, literal: bool) -> None:
+def _take_echoes(tx: Transaction, draft: Draft, *, literal: bool) -> None:
     """With `literal`, as for a topic, a sentence that is merely like an erased one stays."""
     marks = list(draft)
     spoken = [

@@ -49,7 +49,7 @@ def consolidate(owner: Owner, session: str, *, explicit: bool) -> Consolidation:
     suggested: Sequence[Kept] = ()
     error = None
     try:
-        suggested = suggest_rules(owner, session)
+        suggested = _suggest_rules(owner, session)
     except ModelError as failure:
         error = str(failure)
         note_failure(owner, "consolidate", session, error)
@@ -68,7 +68,7 @@ def consolidate(owner: Owner, session: str, *, explicit: bool) -> Consolidation:
     return Consolidation(len(candidates), merged, settled, len(passing), tuple(suggested), error)
 
 
-def suggest_rules(owner: Owner, session: str) -> list[Kept]:
+def _suggest_rules(owner: Owner, session: str) -> list[Kept]:
     now = owner.now()
     with owner.read() as tx:
         due = work.get(tx, "consolidate", session)

@@ -62,7 +62,7 @@ def judging(owner: Owner, statements: Sequence[Statement], judge: Judge) -> Iter
 
     def compare(tx: Transaction) -> list[Comparison]:
         return [
-            stored_beside(tx, statement.proposal, statement.source.session, ready)
+            _stored_beside(tx, statement.proposal, statement.source.session, ready)
             for statement, ready in zip(statements, prepared, strict=True)
         ]
 
@@ -70,7 +70,7 @@ def judging(owner: Owner, statements: Sequence[Statement], judge: Judge) -> Iter
         with owner.read() as tx:
             shown = compare(tx)
         relations: list[dict[str, Relation]] = [{} for _ in statements]
-        for verdict in judge(for_the_judge(shown, drafts, prepared)):
+        for verdict in judge(_for_the_judge(shown, drafts, prepared)):
             relations[verdict.comparison][verdict.memory] = verdict.relation
         with owner.write() as tx:
             # No lock is held while the mind judges, so another thread may have stored the same thing meanwhile.
@@ -109,7 +109,7 @@ def secretless(owner: Owner, proposal: Proposal) -> Proposal:
     )
 
 
-def stored_beside(tx: Transaction, proposal: Proposal, session: str | None, ready: Prepared) -> Comparison:
+def _stored_beside(tx: Transaction, proposal: Proposal, session: str | None, ready: Prepared) -> Comparison:
     similarity = dict(passages.nearest_memories(tx, ready.vector, _NEIGHBOURS)) if ready.vector is not None else {}
     found = memories.with_ids(tx, similarity)
     if proposal.attribute:
@@ -119,7 +119,7 @@ def stored_beside(tx: Transaction, proposal: Proposal, session: str | None, read
     return Comparison(proposal, tuple(sorted(neighbours, key=lambda near: -near.similarity)))
 
 
-def for_the_judge(
+def _for_the_judge(
     stored: Sequence[Comparison], drafts: Sequence[Kept], prepared: Sequence[Prepared]
 ) -> list[Comparison]:
     """`drafts` holds each proposal as the memory that it would become."""
@@ -139,7 +139,7 @@ def for_the_judge(
     ]
 
 
-def is_verbatim(proposal: Proposal, old: Kept) -> bool:
+def _is_verbatim(proposal: Proposal, old: Kept) -> bool:
     new, known = (text.casefold().rstrip(".!~ ") for text in (proposal.text, old.text))
     return new == known and proposal.scope == old.scope
 
@@ -150,7 +150,7 @@ def _relations(
     pairs: list[tuple[Kept, Relation]] = []
     for old in known:
         relation = relations.get(old.id)
-        if is_verbatim(statement.proposal, old):
+        if _is_verbatim(statement.proposal, old):
             pairs.insert(0, (old, "same"))
         elif relation and not (statement.explicit and relation == "same" and not _says_more(statement.proposal, old)):
             pairs.append((old, relation))
@@ -245,7 +245,7 @@ def _open_to_a_verdict(proposal: Proposal, neighbours: list[Neighbour]) -> Compa
     """Leave out what no verdict could change: a repetition word for word, and lasting memories beside a passing one."""
     open_to_it = [near for near in neighbours if near.kept.passing or not proposal.passing]
     nearest_first = sorted(open_to_it, key=lambda near: -near.similarity)
-    return Comparison(proposal, tuple(near for near in nearest_first if not is_verbatim(proposal, near.kept)))
+    return Comparison(proposal, tuple(near for near in nearest_first if not _is_verbatim(proposal, near.kept)))
 
 
 def _similarity(first: Prepared, second: Prepared) -> float:

@@ -66,7 +66,7 @@ class Sweeper:
     def _embed_last_replies(self) -> None:
         """A script may end right after its turn. What fails here stays due; at exit, no new thread can start."""
         with suppress(GieokError, RuntimeError):
-            for owner in owners_with_work(self._engine()):
+            for owner in _owners_with_work(self._engine()):
                 reindex_some(owner)
 
     def _run(self) -> None:
@@ -81,7 +81,7 @@ class Sweeper:
                     sweep_at = time.monotonic() + _SWEEP_SECONDS
                     sweep(self._engine(), stopping=self._stopping.is_set)
                 elif not self._stopping.is_set():
-                    do_due_work(self._engine(), self._stopping.is_set)
+                    _do_due_work(self._engine(), self._stopping.is_set)
             # If this thread died, nothing would tell the user that their memory had stopped learning.
             except Exception as error:  # noqa: BLE001
                 if not self._stopping.is_set():
@@ -109,13 +109,13 @@ def sweep(engine: Engine, *, dry_run: bool = False, stopping: Callable[[], bool]
     return report
 
 
-def do_due_work(engine: Engine, stopping: Callable[[], bool]) -> None:
+def _do_due_work(engine: Engine, stopping: Callable[[], bool]) -> None:
     """The part of a sweep that is cheap to look for."""
-    for owner in owners_with_work(engine):
+    for owner in _owners_with_work(engine):
         _work_off(owner, Sweep(), stopping)
 
 
-def owners_with_work(engine: Engine) -> list[Owner]:
+def _owners_with_work(engine: Engine) -> list[Owner]:
     with engine.database.read() as tx:
         return [engine.owner(user_id) for user_id in work.users_with_work(tx, engine.clock())]
 

@@ -85,7 +85,7 @@ def gather(tx: Transaction, question: Question, vector: Vector, baseline: Baseli
     )
 
 
-def best_matching(
+def _best_matching(
     tx: Transaction, terms: Sequence[str], weights: Floats, frequencies: Sequence[int], mean_length: float
 ) -> list[int]:
     """Stretches, by their best passage's BM25 and all the terms that they hold. Rare terms are read first."""
@@ -105,7 +105,7 @@ def best_matching(
     return ordered
 
 
-def promising(tx: Transaction, question: Question, direction: Vector, matching: list[int]) -> list[int]:
+def _promising(tx: Transaction, question: Question, direction: Vector, matching: list[int]) -> list[int]:
     """Best first. A period that was read from the text is searched besides all the rest."""
     scopes = [question.scope]
     if question.period and question.scope.since is None:
@@ -167,8 +167,8 @@ def _read(
         postings = candidates.postings(tx, wanted, [*sought.holders, *sought.speakers.values()])
         return candidates.passages(tx, question.scope, vectors), postings
     candidates.plan_each_query(tx)
-    matching = best_matching(tx, sought.terms, sought.weights, sought.holders, statistics.mean_length)
-    stretches = promising(tx, question, space.direction(vector), matching)
+    matching = _best_matching(tx, sought.terms, sought.weights, sought.holders, statistics.mean_length)
+    stretches = _promising(tx, question, space.direction(vector), matching)
     passages = candidates.passages_within(tx, question.scope, vectors, stretches, _CHOSEN_PASSAGES)
     return passages, candidates.postings_within(tx, wanted, np.unique(passages["stretch"]).tolist())
 

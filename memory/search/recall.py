@@ -53,7 +53,7 @@ def find(owner: Owner, query: Query) -> Recall:
         raise InputError(f"Give kinds from among {', '.join(get_args(Kind))}.")
     text = owner.engine.without_secrets(within_limit(query.text))
     clean = replace(query, text=text, topic=query.topic and storable(query.topic))
-    return with_whole(owner, clean, recall(owner, clean))
+    return _with_whole(owner, clean, recall(owner, clean))
 
 
 def look_up(owner: Owner, query: Query, *, use: bool) -> Recall:
@@ -110,7 +110,7 @@ def pooled(owner: Owner, question: Question, *, exact: bool = False) -> Iterator
         yield tx, gather(tx, question, vector, unrelated, exact=exact)
 
 
-def with_whole(owner: Owner, query: Query, found: Recall) -> Recall:
+def _with_whole(owner: Owner, query: Query, found: Recall) -> Recall:
     if not found.hits or not _ASKS_FOR_WHOLE.search(query.text):
         return found
     with owner.read() as tx:

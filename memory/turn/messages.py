@@ -45,7 +45,7 @@ def question_in(messages: Sequence[BaseMessage]) -> BaseMessage:
     return next((message for message in reversed(messages) if isinstance(message, HumanMessage)), HumanMessage(""))
 
 
-def turn_of(message: BaseMessage) -> Turn | None:
+def _turn_of(message: BaseMessage) -> Turn | None:
     role = next((role for kind, role in _ROLES.items() if isinstance(message, kind)), None)
     text = text_of(message)
     if role is None or is_ours(message) or not text.strip("\0 \t\r\n"):
@@ -54,7 +54,7 @@ def turn_of(message: BaseMessage) -> Turn | None:
 
 
 def turns_of(messages: Sequence[BaseMessage]) -> list[Turn]:
-    return [turn for message in messages if (turn := turn_of(message))]
+    return [turn for message in messages if (turn := _turn_of(message))]
 
 
 def refs_of(turns: Sequence[Turn]) -> list[str]:
