@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gieok.graph.wiring import build_graph as build_graph
     from gieok.http.server import server_app as server_app
     from gieok.memory.erasure.plan import Item as Item
+    from gieok.memory.erasure.plan import Mention as Mention
     from gieok.memory.erasure.plan import Receipt as Receipt
     from gieok.memory.errors import ErasedMeanwhileError as ErasedMeanwhileError
     from gieok.memory.errors import GieokError as GieokError

@@ -125,9 +125,7 @@ def correct(user: User, id: str, correction: schemas.Correction) -> Kept:
 def preview_forgetting(user: User, what: schemas.Forgetting) -> schemas.Preview:
     """Show what would be erased, and change nothing."""
     shown = user.forget(**dict(what), dry_run=True)
-    return schemas.Preview(
-        scope=shown.scope, counts=shown.counts, items=shown.items, similar=shown.similar, confirm=_seal(user, shown)
-    )
+    return schemas.Preview(**vars(shown), confirm=_seal(user, shown))
 
 
 @router.post("/forget")

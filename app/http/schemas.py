@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gieok import Item, Kind, Outcome
+from gieok import Item, Kind, Mention, Outcome
 from gieok.internals import ScopeKind
 
 
@@ -69,7 +69,9 @@ class Confirmation(Forgetting):
 class Preview(BaseModel):
     scope: ScopeKind
     counts: dict[str, int]
+    trimmed: dict[str, int] = Field(description="Those of `counts` that would only lose a part.")
     items: tuple[Item, ...]
+    mentions: tuple[Mention, ...] = Field(description="Summaries, attributes and thread titles that name the topic.")
     similar: tuple[Item, ...] = Field(description="These stay, unless their ids are given too.")
     confirm: str = Field(description="Send it with the same request to /forget.")
 
@@ -81,6 +83,7 @@ class Erased(BaseModel):
     erased_at: datetime
     scope: ScopeKind
     counts: dict[str, int]
+    trimmed: dict[str, int] = Field(description="Those of `counts` that only lost a part.")
     hosts: tuple[str, ...] = Field(description="The model hosts that had already been sent any of it.")
     host_threads: tuple[str, ...] = Field(description="Threads whose checkpoints are a host graph's to scrub.")
     remaining: tuple[str, ...] = Field(description="What is still to be done, and by whom.")

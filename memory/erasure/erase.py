@@ -57,7 +57,8 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
 
     taken = _take_items(owner, tx, plan)
     exposed = sessions | taken.recalled_in | set(erasure_log.delete_requests(tx))
-    counts = Counter(plan.counts) + Counter(kept.kind for kept in taken.orphans)
+    counts = Counter(plan.counts_without({kept.id for kept in taken.orphans}))
+    counts.update(kept.kind for kept in taken.orphans)
     counts["summary"] = _clear_sessions(owner, tx, scope, topic, sessions, taken.touched)
     counts.update(_clear_labels(tx, names, topic))
     counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed, taken.touched)
@@ -67,7 +68,8 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
         erasure_writes.delete_the_rest(tx)
 
     embedded = owner.engine.database.home is not None
-    entry = erasure_log.Erasure(new_id(), owner.now(), scope.kind, dict(+counts), scrub_due=embedded)
+    trimmed = plan.counts_without(taken.gone)
+    entry = erasure_log.Erasure(new_id(), owner.now(), scope.kind, dict(+counts), scrub_due=embedded, trimmed=trimmed)
     erasure_log.append(tx, entry, sorted(taken.gone))
     named = topic is not None and any(map(topic.is_in, search.session_ids_holding(tx, topic.spelling)))
     return Receipt(
@@ -75,6 +77,7 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
         erased_at=entry.erased_at,
         scope=scope.kind,
         counts=entry.counts,
+        trimmed=trimmed,
         hosts=tuple(hosts),
         host_threads=host_threads,
         remaining=(DISK_SCRUB_DUE if embedded else LEFT_TO_OPERATOR, *[NAMED_SESSION] * named),
@@ -124,7 +127,7 @@ def _refuse_if_outdated(tx: Transaction, plan: Plan) -> None:
 def _take_items(owner: Owner, tx: Transaction, plan: Plan) -> _Taken:
     partial = [cut for cut in plan.cuts if cut.source is None and cut.spans]
     reworded, orphans = rewrite_memories(owner, tx, plan)
-    gone = {*(cut.id for cut in plan.cuts if cut.source is None and not cut.spans), *(kept.id for kept in orphans)}
+    gone = plan.whole | {kept.id for kept in orphans}
     rewritten = [*(cut.id for cut in partial), *(kept.id for kept in reworded)]
     touched = [*gone, *rewritten]
     recalled_in = search.sessions_that_recalled(tx, touched)

@@ -80,7 +80,8 @@ def preview(owner: Owner, scope: Scope, request: str = "") -> Receipt:
     with owner.read() as tx:
         plan, items = make_plan(owner, tx, scope)
         counts = plan.counts | _remnants(tx, plan, request)
-    return Receipt(scope=scope.kind, counts=counts, items=items, similar=_similar(owner, plan), _plan=plan)
+    trimmed, similar = plan.counts_without(plan.whole), _similar(owner, plan)
+    return Receipt(scope=scope.kind, counts=counts, trimmed=trimmed, items=items, similar=similar, _plan=plan)
 
 
 def forget(owner: Owner, what: Scope | Plan, *, scrub: bool = False) -> Receipt:
@@ -155,9 +156,10 @@ def _similar(owner: Owner, plan: Plan) -> tuple[Item, ...]:
     with suppress(ModelError):
         hits = find(owner, Query(text=plan.scope.about, k=10 * _SIMILAR)).hits if plan.scope.about else ()
         others = {hit.id: hit for hit in hits if hit.id not in taken and _is_alike(hit, taken)}
-        return tuple(Item(id=hit.id, kind=hit.kind, text=hit.text, said_at=hit.said_at) for hit in others.values())[
-            :_SIMILAR
-        ]
+        return tuple(
+            Item(id=hit.id, kind=hit.kind, text=hit.text, said_at=hit.said_at, reason="alike")
+            for hit in list(others.values())[:_SIMILAR]
+        )
     return ()
 
 

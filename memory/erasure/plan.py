@@ -7,11 +7,26 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, Self
 
+from gieok.memory.language.phrases import phrase
 from gieok.memory.language.sentences import Span, overlaps, without
 from gieok.memory.records import Document, Episode, Kept, Kind
 from gieok.memory.store.erasure_search import Trace
 
 ScopeKind = Literal["memory", "session", "period", "topic", "document", "everything"]
+
+Reason = Literal[
+    "chosen",  # by its id or path
+    "everything",
+    "in_session",
+    "in_period",
+    "names_topic",
+    "earlier_version",  # of a memory that was chosen
+    "source",  # a memory that goes was learned from these words
+    "learned",  # from words that go
+    "repeats",  # words that go, which stood earlier in its conversation
+    "repeats_recalled",  # words that go, which had been recalled in its conversation
+    "alike",  # it is only offered
+]
 
 Target = Episode | Document | Kept | Trace
 
@@ -58,7 +73,15 @@ class Plan:
 
     @property
     def counts(self) -> dict[str, int]:
-        return dict(Counter(kind for _, kind in dict.fromkeys((cut.id, cut.kind) for cut in self.cuts)))
+        return self.counts_without(())
+
+    @property
+    def whole(self) -> set[str]:
+        """The ids of which nothing stays."""
+        return {cut.id for cut in self.cuts if cut.source is None and not cut.spans}
+
+    def counts_without(self, ids: Collection[str]) -> dict[str, int]:
+        return dict(Counter({cut.id: cut.kind for cut in self.cuts if cut.id not in ids}.values()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +94,20 @@ class Item:
     said_at: datetime
     partial: bool = False  # the rest of it stays
     label: str | None = None  # its speaker or its document's path, which may be all that names the topic
+    reason: Reason = "chosen"
+    why: str = field(init=False)  # the reason as a phrase, in English
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "why", phrase(f"reason_{self.reason}", ""))
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A topic's name in something that Gieok or a client wrote about the items, and that goes with the topic."""
+
+    kind: Literal["summary", "attribute", "title"]
+    of: str  # the id of its session, memory or thread
+    text: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,13 +117,20 @@ class Receipt:
     id: str | None = None
     erased_at: datetime | None = None
     scope: ScopeKind
-    counts: dict[str, int]
+    counts: dict[str, int]  # by kind, whether gone or trimmed
+    trimmed: dict[str, int] = field(default_factory=dict)  # those of `counts` that only lost a part
     items: tuple[Item, ...] = ()  # in a dry run only
+    mentions: tuple[Mention, ...] = ()  # in a dry run only
     similar: tuple[Item, ...] = ()  # in a dry run only: they stay, unless their ids are given too
     hosts: tuple[str, ...] = ()  # the model hosts that had already been sent any of it
     host_threads: tuple[str, ...] = ()  # threads that held it, whose checkpoints are a host graph's to scrub
     remaining: tuple[str, ...] = ()  # what is still to be done, and by whom
     _plan: Plan | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def gone(self) -> dict[str, int]:
+        """Those of `counts` of which nothing stays."""
+        return dict(Counter(self.counts) - Counter(self.trimmed))
 
 
 @dataclass
@@ -101,6 +145,8 @@ class Marked:
     source: int | None = None
     is_reply: bool = False
     label: str | None = None
+    position: int | None = None  # of a message, in its session
+    reason: Reason = "chosen"
     spans: set[Span] = field(default_factory=set)
 
     @property
@@ -110,6 +156,17 @@ class Marked:
     @property
     def words(self) -> str:
         return self.text if self.is_whole else "\n".join(self.text[start:end] for start, end in sorted(self.spans))
+
+    def item(self) -> Item:
+        return Item(
+            id=self.id,
+            kind=self.kind,
+            text=self.words,
+            said_at=self.said_at,
+            partial=self.source is not None or not self.is_whole,
+            label=self.label,
+            reason=self.reason,
+        )
 
     def cut(self) -> Cut:
         if self.is_whole:
@@ -129,11 +186,13 @@ class Draft:
     def __iter__(self) -> Iterator[Marked]:
         return iter(list(self._marked.values()))
 
-    def take(self, target: Target, spans: Sequence[Span] | None = None) -> None:
-        """These spans of it, or with None all of it."""
+    def take(self, target: Target, reason: Reason, spans: Sequence[Span] | None = None) -> None:
+        """These spans of it, or with None all of it. It keeps the first reason, unless a later one takes the rest."""
         if spans is None or spans:
             new = _marked(target)
             marked = self._marked.setdefault((new.id, new.source), new)
+            if not marked.spans or (spans is None and not marked.is_whole):
+                marked.reason = reason
             marked.spans.update([(0, len(new.text))] if spans is None else spans)
 
     def has(self, item: str, source: int | None = None) -> bool:
@@ -149,17 +208,8 @@ class Draft:
     def items(self) -> tuple[Item, ...]:
         """A memory that goes whole is shown once, and not again for each of its sources."""
         shown = [marked for marked in self if marked.source is None or not self.has(marked.id)]
-        return tuple(
-            Item(
-                id=marked.id,
-                kind=marked.kind,
-                text=marked.words,
-                said_at=marked.said_at,
-                partial=marked.source is not None or not marked.is_whole,
-                label=marked.label,
-            )
-            for marked in sorted(shown, key=lambda marked: (marked.kind == "episode", marked.is_reply, marked.said_at))
-        )
+        shown.sort(key=lambda marked: (marked.kind == "episode", marked.is_reply, marked.said_at))
+        return tuple(marked.item() for marked in shown)
 
 
 def checksum(text: str) -> int:
@@ -169,10 +219,9 @@ def checksum(text: str) -> int:
 def _marked(target: Target) -> Marked:
     match target:
         case Episode():
-            reply = target.role in ("assistant", "tool")
-            return Marked(
-                target.id, "episode", target.text, target.said_at, target.session, is_reply=reply, label=target.speaker
-            )
+            marked = Marked(target.id, "episode", target.text, target.said_at, target.session, label=target.speaker)
+            marked.is_reply, marked.position = target.role in ("assistant", "tool"), target.position
+            return marked
         case Document():
             return Marked(target.id, "document", target.text, target.added_at, label=target.path)
         case Kept():

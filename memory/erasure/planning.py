@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, time
 from pathlib import Path
 
-from gieok.memory.erasure.plan import Cut, Draft, Item, Plan, Scope, Target
+from gieok.memory.erasure.plan import Cut, Draft, Item, Plan, Reason, Scope, Target
 from gieok.memory.erasure.topic import Topic
 from gieok.memory.errors import NotFoundError
 from gieok.memory.language.korean import has_hangul
@@ -60,7 +60,7 @@ def make_plan(owner: Owner, tx: Transaction, scope: Scope) -> tuple[Plan, tuple[
     draft = Draft()
     if scope.kind == "everything":
         for kept in memories.listing(tx, LEARNED_KINDS, limit=_SAMPLE_OF_EVERYTHING):
-            draft.take(kept)
+            draft.take(kept, "everything")
         cuts = tuple(Cut(id=item, kind=kind) for item, kind in search.all_ids(tx))
         return Plan(user=tx.user_id, scope=scope, erasures=erasures, cuts=cuts), draft.items()
 
@@ -109,41 +109,41 @@ def _take_echoes(tx: Transaction, draft: Draft, *, literal: bool) -> None:
     within = search.replies_with_terms(tx, erased.probes, since, [session for session in exposed if session])
     for reply in {reply.id: reply for reply in (*elsewhere, *within)}.values():
         if (reply.id, None) not in whole:
-            draft.take(reply, repeats(reply.text, reply.session))
+            draft.take(reply, "repeats", repeats(reply.text, reply.session))
     for entry in search.digest_entries(tx):
         if entry.session in exposed and (entry.memory, entry.number) not in whole:
-            draft.take(entry, repeats(entry.quote, entry.session))
+            draft.take(entry, "repeats", repeats(entry.quote, entry.session))
 
 
 def _take_by_id(tx: Transaction, draft: Draft, item: str) -> None:
     found = memories.get(tx, item) or episodes.get(tx, item) or documents.get(tx, item)
     if found is None:
         raise NotFoundError("Nothing has that id: see `gieok list` or `gieok recall`.")
-    for target in (found, *(predecessors(tx, item) if isinstance(found, Kept) else ())):
-        draft.take(target)
+    draft.take(found, "chosen")
+    for earlier in predecessors(tx, item) if isinstance(found, Kept) else ():
+        draft.take(earlier, "earlier_version")
 
 
 def _take_topic(tx: Transaction, draft: Draft, scope: Scope, topic: Topic) -> None:
     def take_sentences(target: Target, text: str) -> None:
-        draft.take(target, sentences_touching(text, topic.spans(text)))
+        draft.take(target, "names_topic", sentences_touching(text, topic.spans(text)))
 
     for episode in search.episodes_holding(tx, topic.spelling):
         if scope.covers(episode.session, episode.said_at):
-            draft.take(episode, None if topic.is_in(episode.speaker or "") else [])
+            draft.take(episode, "names_topic", None if topic.is_in(episode.speaker or "") else [])
             take_sentences(episode, episode.text)
     holding = search.memories_holding(tx, topic.spelling)
     named = [kept for kept in holding if kept.kind != "digest" and topic.is_in(_wording(kept))]
     traces = search.traces_of(tx, [kept.id for kept in named])
     _take_said(tx, draft, [trace for trace in traces if scope.covers(trace.session, trace.said_at)])
     for kept in named if scope.is_unbounded else ():
-        draft.take(kept)
+        draft.take(kept, "names_topic")
     for trace in search.traces_holding(tx, topic.spelling):
         if scope.covers(trace.session, trace.said_at) and topic.is_in(trace.quote):
-            draft.take(
-                trace, sentences_touching(trace.quote, topic.spans(trace.quote)) if trace.kind == "digest" else None
-            )
+            spans = sentences_touching(trace.quote, topic.spans(trace.quote)) if trace.kind == "digest" else None
+            draft.take(trace, "names_topic", spans)
     for document in search.documents_holding(tx, topic.spelling) if scope.is_unbounded else ():
-        draft.take(document, None if topic.is_in(_below_home(document.path)) else [])
+        draft.take(document, "names_topic", None if topic.is_in(_below_home(document.path)) else [])
         take_sentences(document, document.text)
 
 
@@ -158,35 +158,36 @@ def _wording(kept: Kept) -> str:
 
 
 def _take_within(owner: Owner, tx: Transaction, draft: Draft, scope: Scope) -> None:
+    reason: Reason = "in_period" if scope.session is None else "in_session"
     for episode in search.episodes_in(tx, scope.session, scope.start, scope.end):
-        draft.take(episode)
+        draft.take(episode, reason)
     # A digest's entry holds a whole day of its session, and bears the time of that day's first message.
     start = scope.start and datetime.combine(owner.local(scope.start), time.min, owner.now().tzinfo)
     by_day = replace(scope, start=start)
     for trace in search.traces_in(tx, scope.session, start, scope.end):
         if (by_day if trace.kind == "digest" else scope).covers(trace.session, trace.said_at):
-            draft.take(trace)
+            draft.take(trace, reason)
 
 
 def _take_said(tx: Transaction, draft: Draft, traces: Sequence[Trace]) -> None:
     said = episodes.with_ids(tx, {trace.episode for trace in traces if trace.episode})
     for trace in traces:
-        draft.take(trace)
+        draft.take(trace, "source")
         if episode := said.get(trace.episode or ""):
-            draft.take(episode, sentences_touching(episode.text, [(trace.start, trace.end)]))
+            draft.take(episode, "source", sentences_touching(episode.text, [(trace.start, trace.end)]))
 
 
 def _take_derived(tx: Transaction, draft: Draft) -> None:
     """A memory goes when no source of it is left. An inferred one goes with any, since none of them says it."""
     for trace in search.traces_from(tx, draft.ids("episode")):
         if draft.takes_words_of(trace):
-            draft.take(trace)
+            draft.take(trace, "learned")
     lost = {(marked.id, marked.source) for marked in draft if marked.source is not None and marked.is_whole}
     touched = {memory for memory, _ in lost}
     supported = {trace.memory for trace in search.traces_of(tx, touched) if (trace.memory, trace.number) not in lost}
     for kept in memories.with_ids(tx, touched):
         if kept.id not in supported or kept.origin == "inferred":
-            draft.take(kept)
+            draft.take(kept, "learned")
 
 
 def _erased(tx: Transaction, draft: Draft, spoken: list[tuple[bool, list[Word]]], *, literal: bool) -> Erased:

@@ -1,6 +1,6 @@
 """The erasure log, and the requests that await an answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -20,6 +20,7 @@ class Erasure:
     scope: str
     counts: dict[str, int]
     scrub_due: bool  # its bytes may still be in the embedded server's files
+    trimmed: dict[str, int] = field(default_factory=dict)  # those of `counts` that only lost a part
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,18 @@ class Request:
 
 
 def append(tx: Transaction, erasure: Erasure, items: list[str]) -> None:
-    query = "INSERT INTO erasure_log VALUES (%(user)s, %(id)s, %(erased_at)s, %(scope)s, %(counts)s, %(items)s)"
-    tx.run(query, **{**vars(erasure), "counts": Jsonb(erasure.counts)}, items=items)
+    query = """
+        INSERT INTO erasure_log (user_id, id, erased_at, scope, counts, trimmed, items)
+        VALUES (%(user)s, %(id)s, %(erased_at)s, %(scope)s, %(counts)s, %(trimmed)s, %(items)s)
+    """
+    tx.run(query, **{**vars(erasure), "counts": Jsonb(erasure.counts), "trimmed": Jsonb(erasure.trimmed)}, items=items)
     if erasure.scrub_due:
         tx.run("INSERT INTO scrubs_due VALUES (%(user)s, %(id)s)", id=erasure.id)
 
 
 def latest(tx: Transaction, limit: int | None, offset: int = 0) -> list[Erasure]:
     query = """
-        SELECT id, erased_at, scope, counts,
+        SELECT id, erased_at, scope, counts, trimmed,
             EXISTS (SELECT FROM scrubs_due WHERE user_id = %(user)s AND erasure = id) AS scrub_due
         FROM erasure_log WHERE user_id = %(user)s ORDER BY erased_at DESC, id LIMIT %(limit)s OFFSET %(offset)s
     """

@@ -88,7 +88,8 @@ def record(tx: Transaction, whys: Mapping[str, Why], session: str, at: datetime,
         SELECT %(user)s, item, %(session)s, %(at)s, {REASONS}
         FROM json_populate_recordset(NULL::recalls, %(hits)s::json) ORDER BY item
         ON CONFLICT (user_id, item, session) DO UPDATE
-        SET recalled_at = excluded.recalled_at, times = old.times + 1, {_NEW_REASONS}
+        SET recalled_at = excluded.recalled_at, times = old.times + 1, {_NEW_REASONS},
+            first_recalled_at = CASE WHEN old.times = 1 THEN old.recalled_at ELSE old.first_recalled_at END
     """
     hits = [{"item": item, **_columns(why)} for item, why in whys.items()]
     tx.run(query, hits=json.dumps(hits, default=str), session=session, at=at)
