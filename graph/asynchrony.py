@@ -7,13 +7,15 @@ from contextvars import copy_context
 from functools import partial
 from typing import ParamSpec, TypeVar
 
+from gieok.memory.forking import PerProcess
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
 # A turn's thread mostly waits for the model, and asyncio's own pool has only a few more threads than cores.
-_POOL = ThreadPoolExecutor(256, thread_name_prefix="gieok")
+_pool = PerProcess(lambda: ThreadPoolExecutor(256, thread_name_prefix="gieok"))
 
 
 async def in_thread(function: Callable[P, T], /, *arguments: P.args, **options: P.kwargs) -> T:
     call = partial(copy_context().run, partial(function, *arguments, **options))
-    return await asyncio.get_running_loop().run_in_executor(_POOL, call)
+    return await asyncio.get_running_loop().run_in_executor(_pool(), call)

@@ -96,7 +96,7 @@ def _open_database(closing: ExitStack, settings: Settings, pool: ConnectionPool[
     if pool is not None:
         if not isinstance(pool, ConnectionPool):
             raise SetupError("Give `pool` as a psycopg_pool.ConnectionPool: async callers are served through threads.")
-        return Database(pool, may_migrate=settings.auto_migrate)
+        return Database.on_hosts(pool, may_migrate=settings.auto_migrate)
     if settings.database_url:
         url = settings.database_url.get_secret_value()
         database = Database.connect(lambda: url, size=settings.pool_size, may_migrate=settings.auto_migrate)
@@ -107,7 +107,7 @@ def _open_database(closing: ExitStack, settings: Settings, pool: ConnectionPool[
         database = Database.connect(
             server.attach, size=settings.pool_size, may_migrate=settings.auto_migrate, home=home
         )
-    closing.callback(database.pool.close)
+    closing.callback(database.close)
     return database
 
 

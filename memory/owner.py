@@ -4,11 +4,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from gieok.memory.errors import InputError
+from gieok.memory.forking import cached_property
 from gieok.memory.language.encoder import Embedder, Encoder
 from gieok.memory.language.periods import Period
 from gieok.memory.language.text import storable

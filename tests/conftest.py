@@ -14,6 +14,7 @@ from psycopg.conninfo import make_conninfo
 from gieok import Memory, build_graph
 from gieok.memory.store.embedded import EmbeddedServer
 from tests.support.model import ScriptedModel
+from tests.support.pooler import pgbouncer
 from tests.support.world import Chat, Clock
 
 MACHINE_SETTINGS = ("GIEOK_CACHE", "GIEOK_POSTGRES_BIN")
@@ -62,6 +63,13 @@ def new_database(postgres):
 def administer(conninfo, statement):
     with psycopg.connect(conninfo, autocommit=True) as connection:
         connection.execute(statement)
+
+
+@pytest.fixture(scope="session")
+def pooled(postgres):
+    """Turns a database's conninfo into its URL behind PgBouncer."""
+    with pgbouncer(postgres) as url_of:
+        yield url_of
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """The graph's own checkpointer: it checks a thread's owner before loading it, and keeps incognito runs off the disk."""
 
-import threading
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +18,7 @@ from gieok.graph.asynchrony import in_thread
 from gieok.graph.checkpoints.saver import FENCE, PooledSaver, set_up_tables
 from gieok.graph.checkpoints.secretless import ScrubbingCheckpointer, Writes
 from gieok.graph.run_config import FindUser, asker_of, thread_id_of
+from gieok.memory.forking import Lock
 from gieok.memory.language.text import MAX_CHARACTERS
 from gieok.memory.owner import Handle, Owner
 from gieok.memory.turn.threads import claim
@@ -43,7 +43,7 @@ class GuardedCheckpointer(ScrubbingCheckpointer):
         super().__init__(memory, inner or PooledSaver(engine.database))
         self._find_user, self._hosted = find_user, inner is not None
         self._asides: dict[tuple[str, str], _Aside] = {}
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         aside = self._admit(config)

@@ -19,7 +19,7 @@ from gieok.memory.errors import SetupError
 from gieok.memory.store import checkpoints, users
 from gieok.memory.store.database import Database
 from gieok.memory.store.transaction import Transaction
-from gieok.memory.store.visibility import Asker
+from gieok.memory.store.visibility import NOBODY, Asker
 
 # In a run's config: its user, and their erasure count when it began. LangGraph keeps dunder keys out of metadata.
 FENCE = "__gieok_fence"
@@ -34,8 +34,8 @@ def set_up_tables(database: Database, *, may_migrate: bool) -> None:
             return
     if not may_migrate:
         raise SetupError("The checkpoint tables are missing or out of date: run `gieok migrate`.")
-    with database.migrating() as connection:
-        PostgresSaver(connection).setup()
+    with database.migrating() as tx:
+        checkpoints.apply_migrations(tx, PostgresSaver.MIGRATIONS)
 
 
 class ThreadedSaver(BaseCheckpointSaver[str]):
@@ -113,8 +113,9 @@ class PooledSaver(ThreadedSaver):
             self._saver(tx).delete_thread(thread_id)
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
-        with self._database.in_schema() as connection:
-            PostgresSaver(connection, serde=self.serde).prune(thread_ids, strategy=strategy)
+        # The saver asks for this isolation level, which a transaction that has begun can no longer change to.
+        with self._database.snapshot(NOBODY) as tx:
+            self._saver(tx).prune(thread_ids, strategy=strategy)
 
     def _saver(self, tx: Transaction) -> PostgresSaver:
         return PostgresSaver(tx.cursor.connection, serde=self.serde)

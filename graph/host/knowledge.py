@@ -15,6 +15,7 @@ from langchain_core.runnables import Runnable
 from langgraph.constants import TAG_NOSTREAM
 
 from gieok.memory.errors import InputError, SetupError
+from gieok.memory.forking import PerProcess
 from gieok.memory.language.chunks import chunks
 from gieok.memory.language.phrases import phrase
 from gieok.memory.owner import Owner
@@ -71,7 +72,7 @@ class _Store:
                 'if it and its embedder run on this machine, give the retriever metadata={"local": True}.'
             )
         self._retriever = retriever
-        self._slots = threading.Semaphore(_CALLS_AT_ONCE)
+        self._slots = PerProcess(lambda: threading.Semaphore(_CALLS_AT_ONCE))
 
     def query(self, owner: Owner, text: str) -> str:
         if self._local:
@@ -84,7 +85,7 @@ class _Store:
 
     def ask(self, query: str) -> Future[list[Document]]:
         answer: Future[list[Document]] = Future()
-        if self._slots.acquire(blocking=False):
+        if self._slots().acquire(blocking=False):
             # A daemon, unlike a pool's thread, does not keep the process from ending.
             threading.Thread(target=copy_context().run, args=(self._search, query, answer), daemon=True).start()
         else:
@@ -98,7 +99,7 @@ class _Store:
         except Exception as error:  # noqa: BLE001
             answer.set_exception(error)
         finally:
-            self._slots.release()
+            self._slots().release()
 
 
 def _entries(owner: Owner, documents: Sequence[Document], store: str, number: int) -> list[Entry]:

@@ -1,6 +1,5 @@
 """Gieok as middleware for LangChain's `create_agent`."""
 
-import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, NotRequired, cast
@@ -22,6 +21,7 @@ from gieok.graph.host.knowledge import TIMEOUT_SECONDS, OtherStores
 from gieok.graph.host.tool_results import admitted
 from gieok.graph.run_config import FindUser, asker_of, thread_of, user_in_context
 from gieok.memory.errors import SetupError
+from gieok.memory.forking import Lock
 from gieok.memory.owner import Engine, Handle
 from gieok.memory.privacy.gateway.chat import ChatGateway
 from gieok.memory.privacy.gateway.stand_in import StandInModel
@@ -176,7 +176,7 @@ class _HostModels:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._known: dict[int, tuple[str, Engine]] = {}  # the gateway holds the model, so its id is not used again
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     def admit(self, model: BaseChatModel) -> tuple[str, Engine]:
         with self._lock:

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from functools import cache, partial, wraps
+from functools import wraps
 from typing import Any, NoReturn
 
 from langchain_core.embeddings import Embeddings
@@ -13,6 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from gieok.graph.asynchrony import in_thread
 from gieok.memory.errors import InputError
+from gieok.memory.forking import PerProcess
 from gieok.memory.language.text import identifier, within_limit
 from gieok.memory.owner import Engine, Handle
 from gieok.memory.store import hosted
@@ -25,7 +26,7 @@ def memory_vector_store(memory: Handle, user_id: str, *, include_local_only: boo
     """Their facts, experiences and rules, by similarity. The database applies the user, so no filter can widen it."""
     engine, user_id = memory._engine, identifier(user_id, "user_id")
     return _ReadOnlyStore.create_sync(
-        PGEngine.from_engine(_connections(engine, user_id, include_local_only=include_local_only), _loop()),
+        _OnOwnLoop.from_engine(_connections(engine, user_id, include_local_only=include_local_only)),
         _StoreEmbeddings(engine, user_id),
         hosted.VIEW,
         schema_name=SCHEMA,
@@ -34,6 +35,18 @@ def memory_vector_store(memory: Handle, user_id: str, *, include_local_only: boo
         embedding_column="vector",
         metadata_columns=list(hosted.VIEW_METADATA),
     )
+
+
+class _OnOwnLoop(PGEngine):
+    """PGEngine would keep the loop that it was given, whose thread a forked child lacks."""
+
+    @property
+    def _loop(self) -> asyncio.AbstractEventLoop | None:
+        return _running_loop()
+
+    @_loop.setter
+    def _loop(self, _: asyncio.AbstractEventLoop | None) -> None:
+        pass
 
 
 class _StoreEmbeddings(Embeddings):
@@ -81,21 +94,20 @@ for _name in vars(PGVectorStore):
 
 def _connections(engine: Engine, user_id: str, *, include_local_only: bool) -> AsyncEngine:
     """It needs async connections, which the memory's pool has not. One for each search leaves nothing to close."""
-    connect_async = partial(hosted.connect_async, engine.database.pool)
     bound = {"user": user_id, "local_only": "on" if include_local_only else "off"}
 
     def bind(connection: Any) -> None:
         connection.exec_driver_sql(hosted.BIND_VIEW, {**bound, "search_path": engine.database.search_path})
 
     connections = create_async_engine(
-        "postgresql+psycopg://", async_creator=connect_async, poolclass=NullPool, hide_parameters=True
+        "postgresql+psycopg://", async_creator=engine.database.connect_async, poolclass=NullPool, hide_parameters=True
     )
     event.listen(connections.sync_engine, "begin", bind)
     return connections
 
 
-@cache
-def _loop() -> asyncio.AbstractEventLoop:
+@PerProcess
+def _running_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.SelectorEventLoop()
     threading.Thread(target=loop.run_forever, name="gieok-vectors", daemon=True).start()
     return loop

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from gieok.memory.downloads import cache_folder, converted
 from gieok.memory.errors import SetupError
+from gieok.memory.forking import PerProcess
 from gieok.memory.language.text_cache import TextCache
 from gieok.memory.language.tokeniser import load_tokens
 
@@ -43,8 +43,7 @@ class Encoder:
     def __init__(self, name_or_folder: str | Path) -> None:
         folder = Path(name_or_folder).expanduser()
         self.name = str(folder.resolve() if folder.is_dir() else name_or_folder)
-        self._model: _Model | None = None
-        self._loading = threading.Lock()
+        self._loaded = PerProcess(self._load)  # CTranslate2 computes on threads of its own
         # One message is embedded to store it, to search with it and to learn from it.
         self._recent: TextCache[Vector] = TextCache(_REMEMBERED)
 
@@ -71,12 +70,9 @@ class Encoder:
                 self._recent.put(prefix + text, known[text].copy())
         return np.array([known[text] for text in texts], np.float32).reshape(len(texts), model.dimension)
 
-    def _loaded(self) -> "_Model":
-        with self._loading:
-            if self._model is None:
-                stopped = f"Converting the encoder {self.name} stopped: it needs 2 GB of memory."
-                self._model = _Model(converted(self.name, _folder_for(self.name), converter=_BERT, if_stopped=stopped))
-            return self._model
+    def _load(self) -> "_Model":
+        stopped = f"Converting the encoder {self.name} stopped: it needs 2 GB of memory."
+        return _Model(converted(self.name, _folder_for(self.name), converter=_BERT, if_stopped=stopped))
 
 
 class _Model:

@@ -1,12 +1,13 @@
 """The Korean morphological analyser, loaded on the first Korean text since it costs seconds and 500 MB."""
 
 import re
-import threading
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from gieok.memory.forking import Lock, never_finalise
+
 _HANGUL = re.compile("[가-힣]")
-_LOADING = threading.Lock()
+_LOADING = Lock()
 
 
 class Morpheme(NamedTuple):
@@ -34,4 +35,5 @@ def morphemes(text: str) -> tuple[Morpheme, ...]:
 def _kiwi() -> Any:
     from kiwipiepy import Kiwi
 
-    return Kiwi(num_workers=1)
+    # One text is analysed on the caller's thread, so a forked child can share these 500 MB without the worker.
+    return never_finalise(Kiwi(num_workers=1))

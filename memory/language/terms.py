@@ -5,13 +5,13 @@ syllables, which survive any spacing and any way that the analyser may split an 
 """
 
 import re
-import threading
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from gieok.memory.forking import Lock
 from gieok.memory.language.korean import Morpheme, has_hangul, morphemes
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
@@ -24,7 +24,7 @@ _LONGEST = 40
 
 _NOUN_TAGS = frozenset({"NNG", "NNP", "NR", "XR", "XPN", "UN"})
 _VERB_TAGS = frozenset({"VV", "VA"})
-_STEMMING = threading.Lock()
+_STEMMING = Lock()
 
 
 class Word(NamedTuple):

@@ -1,9 +1,10 @@
 """What was lately worked out from texts, kept without the texts."""
 
 import hashlib
-import threading
 from collections import OrderedDict
 from typing import Generic, TypeVar
+
+from gieok.memory.forking import Lock
 
 T = TypeVar("T")
 
@@ -14,7 +15,7 @@ class TextCache(Generic[T]):
     def __init__(self, size: int) -> None:
         self._size = size
         self._values: OrderedDict[bytes, T] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     def get(self, text: str) -> T | None:
         key = _digest(text)

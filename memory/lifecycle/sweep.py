@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from gieok.memory.errors import ErasedMeanwhileError, GieokError, ModelError
+from gieok.memory.forking import PerProcess
 from gieok.memory.lifecycle import expire
 from gieok.memory.lifecycle.consolidate import consolidate
 from gieok.memory.lifecycle.jobs import LEASE, note_failure, reindex, reindex_some
@@ -37,10 +38,24 @@ class Sweep:
 
 
 class Sweeper:
-    """The thread that sweeps in a long-lived process."""
+    """Sweeps in a long-lived process. A forked child starts a thread of its own, and stops only that."""
 
     def __init__(self, engine: Callable[[], Engine]) -> None:
         """The engine holds its sweeper, so it does not exist yet."""
+        self._thread = PerProcess(lambda: _SweepingThread(engine))
+
+    def start(self) -> None:
+        self._thread().start()
+
+    def nudge(self) -> None:
+        self._thread().nudge()
+
+    def stop(self) -> None:
+        self._thread().stop()
+
+
+class _SweepingThread:
+    def __init__(self, engine: Callable[[], Engine]) -> None:
         self._engine = engine
         self._nudged, self._stopping = threading.Event(), threading.Event()
         self._starting = threading.Lock()

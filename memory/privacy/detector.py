@@ -1,12 +1,12 @@
 """Finding secrets and identifiers in a text, and removing the secrets."""
 
 import re
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from gieok.memory.forking import Lock, PerProcess
 from gieok.memory.language.text_cache import TextCache
 from gieok.memory.privacy.rewriting import Rewritten, fold, rewrite
 from gieok.memory.privacy.sieve import suspect_regions
@@ -33,12 +33,12 @@ class Detector:
         # The sieve knows nothing of other people's secrets.
         self._sieved = not any(entity in MARKERS for extra in self._extra for entity in extra.supported_entities)
         self._analyser: Analyser | None = None
-        self._loading = threading.Lock()
+        self._loading = Lock()
         # Nothing is kept of a text with a secret, since a short one could be guessed from the digest.
         self._secretless: TextCache[bool] = TextCache(_REMEMBERED)
         self._in_passages: TextCache[tuple[Span, ...]] = TextCache(_REMEMBERED)
-        self._ahead = ThreadPoolExecutor(1, thread_name_prefix="gieok-detector")
-        self._anticipated: dict[str, Future[list[Span]]] = {}
+        self._ahead = PerProcess(lambda: ThreadPoolExecutor(1, thread_name_prefix="gieok-detector"))
+        self._anticipated: PerProcess[dict[str, Future[list[Span]]]] = PerProcess(dict)
 
     def secrets(self, text: str) -> list[Span]:
         """The secrets alone. Loads no model, and for ordinary text not Presidio either."""
@@ -49,13 +49,13 @@ class Detector:
 
     def find(self, text: str) -> list[Span]:
         """Secrets and identifiers, sorted and disjoint."""
-        begun = self._anticipated.get(text)
+        begun = self._anticipated().get(text)
         return begun.result() if begun and not begun.cancel() else self._find(text)
 
     def anticipate(self, text: str) -> None:
         """Start on a text that will be masked soon, on another core."""
-        future = self._anticipated[text] = self._ahead.submit(self._find, text)
-        future.add_done_callback(lambda _: self._anticipated.pop(text, None))
+        future = self._anticipated()[text] = self._ahead().submit(self._find, text)
+        future.add_done_callback(lambda _: self._anticipated().pop(text, None))
 
     def warm(self) -> None:
         """Load now what the first English message would wait for. Korean is loaded by the first Korean text."""

@@ -1,20 +1,18 @@
 """A small English tagger of people, places and organisations. It is fetched once and then runs on this machine."""
 
-import threading
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from gieok.memory.downloads import cache_folder, converted
 from gieok.memory.errors import SetupError
+from gieok.memory.forking import PerProcess
 from gieok.memory.language.tokeniser import load_tokens
 
 MODEL = "dslim/distilbert-NER"
 
 _PIECES_PER_WORD = 5  # the first few tell enough, and a long run of letters then costs no more than a word
-_LOADING = threading.Lock()
 
 
 class Tagger:
@@ -45,17 +43,12 @@ class Tagger:
         return [float(row[self._kinds == "PER"].sum() / row.sum()) for row in odds]
 
 
-def tagger() -> Tagger:
-    with _LOADING:
-        return _loaded()
-
-
 def is_fetched() -> bool:
     return _folder().is_dir()
 
 
-@cache
-def _loaded() -> Tagger:
+@PerProcess  # CTranslate2 computes on threads of its own
+def tagger() -> Tagger:
     failed = (
         f"Masking needs a one-time download of {MODEL} (260 MB), which failed: "
         "check the network and the free disk space, and try again."

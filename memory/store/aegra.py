@@ -1,15 +1,10 @@
-"""Aegra's connections, and its copies of each run and thread. They lie in our schema once `gieok serve` has run."""
+"""Aegra's copies of each run and thread. They lie in our schema once `gieok serve` has run."""
 
-import asyncio
 from collections.abc import Callable, Collection
 from datetime import timedelta
 
-from psycopg import AsyncConnection
-from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.json import Jsonb
 
-from gieok.memory.store.database import Database
-from gieok.memory.store.migrate import SCHEMA
 from gieok.memory.store.transaction import Transaction
 
 _BLANK = "input = NULL, output = NULL, config = NULL, context = NULL, execution_params = NULL, error_message = NULL"
@@ -68,20 +63,3 @@ def clear_older_than(tx: Transaction, age: timedelta) -> None:
 
 def has_thread(tx: Transaction, thread: str) -> bool:
     return bool(tx.value("SELECT 1 FROM thread WHERE user_id = %(user)s AND thread_id = %(thread)s", thread=thread))
-
-
-async def connect(database: Database) -> AsyncConnection:
-    # Asking for the embedded server's address also starts it again, if it has died.
-    conninfo = await asyncio.to_thread(_conninfo, database)
-    return await AsyncConnection.connect(conninfo, client_encoding="utf8", connect_timeout=10)
-
-
-def options_in_schema(database: Database) -> dict[str, str]:
-    """The libpq options of a connection whose unqualified tables are made in our schema."""
-    options = {name: str(value) for name, value in conninfo_to_dict(_conninfo(database)).items()}
-    return {**options, "options": f"{options.get('options', '')} -c search_path={SCHEMA}"}
-
-
-def _conninfo(database: Database) -> str:
-    conninfo = database.pool.conninfo
-    return conninfo() if callable(conninfo) else conninfo

@@ -1,10 +1,11 @@
 """What LangGraph's saver does not do to its own tables: keep the last few, and delete inside our transaction."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
 from psycopg.rows import tuple_row
 
+from gieok.memory.store.migrate import SCHEMA, run_foreign
 from gieok.memory.store.transaction import Transaction
 
 TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
@@ -17,7 +18,17 @@ def exist(tx: Transaction) -> bool:
 
 
 def migrations_applied(tx: Transaction) -> int:
-    return int(tx.value("SELECT count(*) FROM checkpoint_migrations")) if exist(tx) else 0
+    # Unqualified, it could be a host's table further along the search path.
+    counted = exist(tx) and tx.value(f"SELECT to_regclass('{SCHEMA}.checkpoint_migrations') IS NOT NULL")
+    return int(tx.value("SELECT count(*) FROM checkpoint_migrations")) if counted else 0
+
+
+def apply_migrations(tx: Transaction, scripts: Sequence[str]) -> None:
+    """As the saver's `setup` does, but in one transaction. Its first script makes the table that counts them."""
+    applied = migrations_applied(tx)
+    for number, script in list(enumerate(scripts))[applied:]:
+        run_foreign(tx, script)
+        tx.run("INSERT INTO checkpoint_migrations VALUES (%(number)s) ON CONFLICT DO NOTHING", number=number)
 
 
 def delete(tx: Transaction, threads: Collection[str]) -> int:

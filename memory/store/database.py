@@ -1,49 +1,69 @@
 """The connection pool, and transactions on it."""
 
+import asyncio
+import errno
 import logging
+import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
+from weakref import WeakSet
 
 import psycopg
 from pgvector.psycopg.halfvec import HalfVector, HalfVectorBinaryDumper
-from psycopg import Connection, errors, sql
+from psycopg import AsyncConnection, Connection, errors, sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row, scalar_row
 from psycopg_pool import ConnectionPool
 
 from gieok.memory.errors import ErasedMeanwhileError, SetupError, StoreError
-from gieok.memory.store import migrate, users
-from gieok.memory.store.transaction import Transaction, held
+from gieok.memory.forking import PerProcess, in_each_child
+from gieok.memory.store import locks, migrate, users
+from gieok.memory.store.transaction import Transaction
 from gieok.memory.store.visibility import NOBODY, Asker
 
+Pool = ConnectionPool[Connection[Any]]
+
 _WAIT_SECONDS = 10
+_FOR_THE_POOL_ALONE = ("autocommit", "row_factory", "cursor_factory", "context")
+_WAL_FILE_BYTES = 16 * 2**20
+
+_own_connections: WeakSet[Connection[Any]] = WeakSet()
 
 # The pool warns of each dead connection that it replaces, which is no news to someone in a chat.
 logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 
 class Database:
-    def __init__(
-        self, pool: ConnectionPool[Connection[Any]], *, may_migrate: bool = True, home: Path | None = None
-    ) -> None:
-        self.pool = pool
+    """Nothing here outlasts a transaction on the server, where a pooler may give the next one another connection."""
+
+    def __init__(self, pools: PerProcess[Pool], *, may_migrate: bool = True, home: Path | None = None) -> None:
+        self._pools = pools
+        self._closed = False
         self.home = home  # of the embedded server, if it is that
+        self.behind_pooler = True  # until it is known not to be
         with self.connection() as connection:
             self.location = str(home or f"{connection.info.host}:{connection.info.port}/{connection.info.dbname}")
+            # A pooler greets its client with a process id of its own making.
+            behind_pooler = _value(connection, "SELECT pg_backend_pid()") != connection.info.backend_pid
+            waits_for_ever = _value(connection, "SHOW lock_timeout") == "0"
             if not migrate.is_current(connection):
                 if not may_migrate:
                     raise SetupError("The database's schema is missing or out of date: run `gieok migrate`.")
                 migrate.migrate(connection)
             self.search_path = migrate.search_path(connection)
+        self.behind_pooler = behind_pooler
         # At a stricter level, a write would not see what was committed while it waited for the user's lock.
-        # The path is local, so that it holds behind a pooler and leaves a host's connections as they were.
+        # The settings are local, so that they hold behind a pooler and leave a host's connections as they were.
         self._begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path TO {self.search_path}"
+        if waits_for_ever:
+            self._begin += f"; {locks.limit_on_waiting()}"
         with self.connection(self._begin) as connection:
-            oid = connection.cursor(row_factory=scalar_row).execute("SELECT 'halfvec'::regtype::oid").fetchone()
+            oid = _value(connection, "SELECT 'halfvec'::regtype::oid")
         # pgvector's own registration makes new classes each time, and would change a host's connections for good.
         self._halfvec = type("Dumper", (HalfVectorBinaryDumper,), {"oid": oid})
 
@@ -51,22 +71,39 @@ class Database:
     def connect(
         cls, conninfo: Callable[[], str], *, size: int, may_migrate: bool = True, home: Path | None = None
     ) -> Self:
-        _probe(conninfo())
-        pool = ConnectionPool(
-            conninfo,
-            kwargs={"autocommit": True, "client_encoding": "utf8", "connect_timeout": _WAIT_SECONDS},
-            min_size=1,
-            max_size=size,
-            timeout=_WAIT_SECONDS,
-            # Its back-off doubles without limit; giving up early lets the next request start afresh.
-            reconnect_timeout=_WAIT_SECONDS / 2,
-            open=True,
-        )
+        pools = PerProcess(lambda: _open_pool(conninfo, size))
+        pool = pools()
         try:
-            return cls(pool, may_migrate=may_migrate, home=home)
+            return cls(pools, may_migrate=may_migrate, home=home)
         except BaseException:
             pool.close()
             raise
+
+    @classmethod
+    def on_hosts(cls, pool: Pool, *, may_migrate: bool) -> Self:
+        process = os.getpid()
+
+        def unless_forked() -> Pool:
+            if os.getpid() != process:
+                raise SetupError(
+                    "This memory's `pool` belongs to the process that this one was forked from: "
+                    "make the pool and open the memory after the fork, or give `database_url` instead."
+                )
+            return pool
+
+        return cls(PerProcess(unless_forked), may_migrate=may_migrate)
+
+    @property
+    def pool(self) -> Pool:
+        """This process's own."""
+        if self._closed:
+            raise StoreError("This memory is closed: open it again.")
+        return self._pools()
+
+    def close(self) -> None:
+        self._closed = True
+        if pool := self._pools.if_made():
+            pool.close()
 
     def read(self, asker: Asker = NOBODY) -> AbstractContextManager[Transaction]:
         """A transaction that takes no lock."""
@@ -105,13 +142,19 @@ class Database:
         except errors.InsufficientPrivilege as error:
             raise SetupError(f"The database role lacks a right ({_first_line(error)}): ask for a GRANT.") from None
         except psycopg.OperationalError as error:
-            raise StoreError(f"The database failed ({_first_line(error)}): check that it runs, then retry.") from None
+            raise StoreError(self._explained(error)) from None
+
+    async def connect_async(self) -> AsyncConnection[Any]:
+        """A connection like the pool's own, for a library that needs an async one."""
+        # Asking for the embedded server's address also starts it again, if it has died.
+        conninfo, options = await asyncio.to_thread(self._address)
+        return await AsyncConnection.connect(conninfo, **options)
 
     @contextmanager
     def in_schema(self) -> Iterator[Connection[Any]]:
-        """For statements that cannot run inside a transaction."""
+        """For statements that cannot run inside a transaction. It sets the session, so only on the embedded server."""
         with self.connection() as connection:
-            found = connection.cursor(row_factory=scalar_row).execute("SHOW search_path").fetchone()
+            found = _value(connection, "SHOW search_path")
             connection.execute(sql.SQL("SET search_path TO " + self.search_path), prepare=False)
             try:
                 yield connection
@@ -120,9 +163,27 @@ class Database:
                     connection.execute("SELECT set_config('search_path', %s, false)", [found])
 
     @contextmanager
-    def migrating(self) -> Iterator[Connection[Any]]:
-        with self.in_schema() as connection, held(connection, "migrate"):
-            yield connection
+    def migrating(self) -> Iterator[Transaction]:
+        """A transaction that excludes every other change of the schema."""
+        for _ in locks.attempts("migrate"):
+            with self.read() as tx:
+                if locks.take_for_transaction(tx.cursor.connection, "migrate"):
+                    yield tx
+                    return
+
+    def _address(self) -> tuple[str, dict[str, Any]]:
+        pool = self.pool
+        conninfo = pool.conninfo() if callable(pool.conninfo) else pool.conninfo
+        given = pool.kwargs() if callable(pool.kwargs) else pool.kwargs
+        options = {name: value for name, value in (given or {}).items() if name not in _FOR_THE_POOL_ALONE}
+        return conninfo or "", options | ({"prepare_threshold": None} if self.behind_pooler else {})
+
+    def _explained(self, error: psycopg.OperationalError) -> str:
+        if isinstance(error, errors.DiskFull) or os.strerror(errno.ENOSPC) in str(error) or _is_full(self.home):
+            return f"The disk that holds {self.home or 'the database'} is full: free some space, then retry."
+        if isinstance(error, errors.LockNotAvailable):
+            return locks.ADVICE
+        return f"The database failed ({_first_line(error)}): check that it runs, then retry."
 
     @contextmanager
     def _transaction(self, opening: str, asker: Asker) -> Iterator[Transaction]:
@@ -134,19 +195,22 @@ class Database:
     @contextmanager
     def _borrowed(self) -> Iterator[Connection[Any]]:
         """Handed back as it was found, since the pool may be a host's."""
-        connection = self.pool.getconn()
-        found = connection.autocommit, connection.cursor_factory
+        pool = self.pool
+        connection = pool.getconn()
+        found = connection.autocommit, connection.cursor_factory, connection.prepare_threshold
         try:
             if not connection.closed:
                 connection.autocommit, connection.cursor_factory = True, psycopg.Cursor
+            if self.behind_pooler:
+                connection.prepare_threshold = None
             yield connection
         finally:
             # A broken connection can do neither, and the pool replaces it.
             with suppress(psycopg.Error):
                 if connection.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
                     connection.rollback()
-                connection.autocommit, connection.cursor_factory = found
-            self.pool.putconn(connection)
+                connection.autocommit, connection.cursor_factory, connection.prepare_threshold = found
+            pool.putconn(connection)
 
 
 @dataclass(frozen=True)
@@ -169,6 +233,33 @@ class UserStore:
             yield tx
 
 
+def _open_pool(conninfo: Callable[[], str], size: int) -> Pool:
+    _probe(conninfo())
+    return ConnectionPool(
+        conninfo,
+        kwargs={"autocommit": True, "client_encoding": "utf8", "connect_timeout": _WAIT_SECONDS},
+        configure=_own_connections.add,
+        min_size=1,
+        max_size=size,
+        timeout=_WAIT_SECONDS,
+        # Its back-off doubles without limit; giving up early lets the next request start afresh.
+        reconnect_timeout=_WAIT_SECONDS / 2,
+        open=True,
+    )
+
+
+def _let_go_of_inherited_sockets() -> None:
+    """A child's copy would keep a killed parent's transaction open, and its locks held. The server is told nothing."""
+    with Path(os.devnull).open("rb") as nothing:
+        for connection in _own_connections:
+            with suppress(psycopg.OperationalError):
+                os.dup2(nothing.fileno(), connection.fileno(), inheritable=False)
+    _own_connections.clear()
+
+
+in_each_child(_let_go_of_inherited_sockets)
+
+
 def _probe(conninfo: str) -> None:
     """Connect once directly: the pool would only report a timeout, and not its cause."""
     try:
@@ -183,6 +274,17 @@ def _probe(conninfo: str) -> None:
             f"Cannot reach the database ({_first_line(error)}): "
             "check GIEOK_DATABASE_URL, or unset it to use the built-in server."
         ) from None
+
+
+def _is_full(home: Path | None) -> bool:
+    """A server that cannot start its next WAL file stops, and its clients only see that it is gone."""
+    with suppress(OSError):
+        return home is not None and shutil.disk_usage(home).free < _WAL_FILE_BYTES
+    return False
+
+
+def _value(connection: Connection[Any], query: str) -> Any:
+    return connection.cursor(row_factory=scalar_row).execute(query).fetchone()
 
 
 def _first_line(error: psycopg.Error) -> str:

@@ -10,7 +10,7 @@ from psycopg import Connection, sql
 from psycopg.rows import scalar_row, tuple_row
 
 from gieok.memory.store.database import Database
-from gieok.memory.store.transaction import held
+from gieok.memory.store.locks import held
 
 _log = logging.getLogger(__name__)
 

@@ -1,11 +1,6 @@
 """What running inside a host needs of the store: finding a session without its id, and the view of memories."""
 
-import asyncio
 from collections.abc import Collection
-from typing import Any
-
-from psycopg import AsyncConnection
-from psycopg_pool import ConnectionPool
 
 from gieok.memory.store.transaction import Transaction
 
@@ -46,13 +41,3 @@ def asking_before_any_message(tx: Transaction) -> list[str]:
 
 def users_hiding_words(tx: Transaction) -> set[str]:
     return set(tx.column("SELECT DISTINCT user_id FROM words WHERE hidden"))
-
-
-async def connect_async(pool: ConnectionPool[Any]) -> AsyncConnection[Any]:
-    """A connection like the pool's own, for a library that needs an async one."""
-    conninfo = await asyncio.to_thread(pool.conninfo) if callable(pool.conninfo) else pool.conninfo
-    options = await asyncio.to_thread(pool.kwargs) if callable(pool.kwargs) else pool.kwargs
-    # A host's pool may also pass options that are psycopg's own, and not for libpq.
-    own = ("autocommit", "row_factory", "cursor_factory", "context")
-    libpq = {name: value for name, value in (options or {}).items() if name not in own}
-    return await AsyncConnection.connect(conninfo or "", **libpq)

@@ -4,7 +4,7 @@ A migration's SQL is one transaction, and so is each batch of its backfill. Ever
 afresh what is left, so any number of processes can share the work, or take it up after one was killed.
 """
 
-import time
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,9 @@ from psycopg.rows import dict_row, scalar_row
 from psycopg.types.json import Jsonb
 
 from gieok.memory.errors import SetupError
+from gieok.memory.store import locks
 from gieok.memory.store.backfills import BACKFILLS
+from gieok.memory.store.transaction import Transaction
 
 SCHEMA = "gieok"
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("[0-9]*"))
@@ -29,14 +31,19 @@ def is_current(connection: Connection[Any]) -> bool:
 def migrate(connection: Connection[Any]) -> None:
     """Bring the schema up to date. The connection must be in autocommit."""
     while not is_current(connection):
-        with connection.transaction():
-            # At a stricter level, it might not see what the lock's last holder committed.
-            connection.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-            # The lock of `Database.migrating`, polled for the reason that `held` gives.
-            if locked := _value(connection, "SELECT pg_try_advisory_xact_lock(hashtextextended('gieok migrate', 0))"):
-                _step(connection)
-        if not locked:
-            time.sleep(0.05)
+        for _ in locks.attempts("migrate"):
+            with connection.transaction():
+                # At a stricter level, it might not see what the lock's last holder committed.
+                connection.execute(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {locks.limit_on_waiting()}")
+                if locks.take_for_transaction(connection, "migrate"):
+                    _step(connection)
+                    break
+
+
+def run_foreign(tx: Transaction, script: str) -> None:
+    """Run a library's migration inside our transaction, outside which nothing would keep its tables in our schema."""
+    script = re.sub(r"^(BEGIN|COMMIT);$|(?<= INDEX) CONCURRENTLY", "", script, flags=re.MULTILINE)
+    tx.cursor.connection.execute(script.encode(), prepare=False)
 
 
 def search_path(connection: Connection[Any]) -> str:

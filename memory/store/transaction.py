@@ -1,13 +1,10 @@
-"""A transaction bound to whoever is asking, and the locks that outlast one."""
+"""A transaction bound to whoever is asking."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from psycopg import Connection, Cursor
+from psycopg import Cursor
 from psycopg.abc import QueryNoTemplate
-from psycopg.rows import scalar_row
 
 from gieok.memory.store.visibility import Asker
 
@@ -43,17 +40,3 @@ class Transaction:
     def value(self, query: QueryNoTemplate, **parameters: Any) -> Any:
         """The first column of the first row, or None."""
         return next(iter(self.column(query, **parameters)), None)
-
-
-@contextmanager
-def held(connection: Connection[Any], name: str) -> Iterator[None]:
-    """The connection must be in autocommit."""
-    cursor, key = connection.cursor(row_factory=scalar_row), [f"gieok {name}"]
-    # Polled: waiting inside a statement holds a snapshot, for which the holder's index build or scrub would wait.
-    while not cursor.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", key).fetchone():
-        time.sleep(0.05)
-    try:
-        yield
-    finally:
-        if not connection.closed:
-            cursor.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", key)

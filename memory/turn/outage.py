@@ -10,6 +10,7 @@ from langchain_core.messages import SystemMessage
 
 from gieok.memory.erasure.dialogue import replay
 from gieok.memory.errors import StoreError
+from gieok.memory.forking import PerProcess
 from gieok.memory.language.phrases import phrase
 from gieok.memory.owner import Engine
 from gieok.memory.privacy.gateway.destination import Destination
@@ -40,7 +41,7 @@ class Standby:
     def __init__(self, engine: Engine, *, require_store: bool) -> None:
         self._engine, self._required = engine, require_store
         self._looked_at: float | None = None
-        self._unrecorded: deque[tuple[str, Disclosure]] = deque()
+        self._unrecorded: PerProcess[deque[tuple[str, Disclosure]]] = PerProcess(deque)
         with suppress(StoreError):
             self.catch_up()
 
@@ -55,7 +56,7 @@ class Standby:
         # Another thread may take the last one.
         with suppress(IndexError):
             while True:
-                self._record(*self._unrecorded.popleft())
+                self._record(*self._unrecorded().popleft())
 
     @contextmanager
     def covering(self, turn: TurnState) -> Iterator[None]:
@@ -81,7 +82,7 @@ class Standby:
         """The current round trip alone: only the store knows which earlier messages are erased or local-only."""
         owner, instructions, messages = turn.run.user, turn.run.agent.system_prompt, turn.messages
         unmaskable = owner.user_id in self._engine.hiding or self._looked_at is None
-        if (unmaskable and not to.local) or len(self._unrecorded) >= _LEDGER_BACKLOG:
+        if (unmaskable and not to.local) or len(self._unrecorded()) >= _LEDGER_BACKLOG:
             raise StoreError("The store is down, and this message cannot be masked without it: try again later.")
         given = [SystemMessage(instructions)] if instructions else []
         given += [message for message in messages if isinstance(message, SystemMessage)]
@@ -95,7 +96,7 @@ class Standby:
         outgoing = Outgoing.of([system, *masked], masking, items)
         turn.masked = count_types(outgoing.key)
         entry = Disclosure(self._engine.clock(), to.host, to.model, "reply", items, turn.masked)
-        self._unrecorded.append((owner.user_id, entry))
+        self._unrecorded().append((owner.user_id, entry))
         return outgoing
 
     def _record(self, user_id: str, entry: Disclosure) -> None:
@@ -103,7 +104,7 @@ class Standby:
             with self._engine.database.write(Asker(user_id)) as tx:
                 disclosures.add(tx, entry)
         except StoreError:
-            self._unrecorded.appendleft((user_id, entry))
+            self._unrecorded().appendleft((user_id, entry))
             raise
 
 

@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from gieok import InputError, Memory, SetupError, StoreError, Turn, build_graph
+from gieok.memory.store import locks
 from gieok.memory.store.migrate import MIGRATIONS
 from tests.support.world import SEOUL, texts
 
@@ -111,3 +112,32 @@ def test_one_bad_turn_stores_none(mina, bad):
 def test_a_user_id_is_never_mended(memory, user_id):
     with pytest.raises(InputError, match="user_id"):
         memory.user(user_id)
+
+
+@pytest.mark.parametrize("lock", ["hashtextextended('gieok migrate', 0)", "hashtextextended('gieok scrub', 0)"])
+def test_a_lock_of_the_whole_database_is_not_waited_for_without_end(new_database, open_memory, monkeypatch, lock):
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0.3)
+    url = new_database("template0" if "migrate" in lock else "template")
+    with psycopg.connect(url, autocommit=True) as other:
+        other.execute(f"SELECT pg_advisory_lock({lock})")
+        with pytest.raises(StoreError, match=r"Another process has not finished.*pg_locks"):
+            open_memory(database_url=url).scrub_disk()
+
+
+def test_nor_is_a_locked_table(database_url, open_memory, monkeypatch):
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0.3)
+    mina = open_memory().user("mina")
+    with psycopg.connect(database_url) as other:
+        other.execute("LOCK gieok.memories")
+        with pytest.raises(StoreError, match="Gave up waiting"):
+            mina.memories()
+
+
+def test_a_full_disk_is_named(mina, database_url):
+    run(
+        database_url,
+        "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$; "
+        "CREATE TRIGGER fail BEFORE INSERT ON gieok.memories EXECUTE FUNCTION fail()",
+    )
+    with pytest.raises(StoreError, match="is full: free some space"):
+        mina.remember("I keep bees")

@@ -1,13 +1,14 @@
 """Calls to the chat model."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from gieok.memory.errors import SetupError
+from gieok.memory.forking import PerProcess
 from gieok.memory.privacy.gateway.destination import Destination, admit_chat_model
 from gieok.memory.privacy.gateway.failures import UnsupportedError, explained, failure, why_unfinished
+from gieok.memory.privacy.gateway.keep_alive import unshared
 from gieok.memory.settings import Settings
 from gieok.memory.store.database import UserStore
 
@@ -28,12 +29,13 @@ class ChatGateway:
         admit_chat_model(destination, settings)
         self.destination = destination
         self.takes_unmaskable = destination.local or settings.send_unmaskable
-        self._model = cache(load)
+        self._model = PerProcess(lambda: unshared(load()))
         self._lacks: set[str] = set()
         self._structured: dict[str, Any] = {}  # by purpose, each of which has one schema
 
     @classmethod
     def to(cls, model: "BaseChatModel", settings: Settings) -> Self:
+        unshared(model)
         return cls(Destination.of(model, settings), lambda: model, settings)
 
     @classmethod

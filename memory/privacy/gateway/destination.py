@@ -52,8 +52,7 @@ class Destination:
 
     @classmethod
     def of(cls, model: object, settings: Settings) -> Self:
-        while inner := next(filter(None, map(getattr(model, "__dict__", {}).get, _WRAPPED)), None):
-            model = inner
+        model = unwrapped(model)
         kind = type(model).__name__
         if getattr(model, "__dict__", {}).keys() & _MAY_CALL_OTHERS:
             return cls(kind, kind, kind.lower() in settings.allowed_hosts)
@@ -62,6 +61,12 @@ class Destination:
             return cls.at(url, name, settings)
         service = any(sign in field for field in getattr(model, "__dict__", ()) for sign in _SIGNS_OF_A_SERVICE)
         return cls(kind, name, kind.lower() in settings.allowed_hosts, service)
+
+
+def unwrapped(model: object) -> object:
+    while inner := next(filter(None, map(getattr(model, "__dict__", {}).get, _WRAPPED)), None):
+        model = inner
+    return model
 
 
 def admit_chat_model(destination: Destination, settings: Settings) -> None:

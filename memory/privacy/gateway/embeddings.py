@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gieok.memory.privacy.gateway.destination import Destination, admit_embedder
 from gieok.memory.privacy.gateway.failures import EMBEDDER_ADVICE, explained, failure
+from gieok.memory.privacy.gateway.keep_alive import unshared
 from gieok.memory.privacy.gateway.outgoing import disclose
 from gieok.memory.privacy.masking import Masker
 from gieok.memory.settings import Settings
@@ -30,7 +31,7 @@ class EmbeddingGateway:
         self.name = ":".join(
             dict.fromkeys(map(str, filter(None, [type(embeddings).__name__, self.destination.model, size])))
         )
-        self._embeddings = embeddings
+        self._embeddings = unshared(embeddings)
 
     def behind(self, masker: Masker) -> "MaskedEmbedder":
         return MaskedEmbedder(self, masker)
