@@ -77,7 +77,7 @@ def verify(
 ) -> None:
     """Check that what was erased is in no table.
 
-    The exit code is 1 if any of it is found.
+    The exit code is 1 if any of it is found, or if some place could not be searched.
     """
     with open_user(home, user) as owner:
         if log:
@@ -90,10 +90,14 @@ def verify(
         checked = owner.verify(receipt, word=word)
     if json:
         say_json({"clean": checked.clean, **vars(checked)})
-    elif checked.clean:
+    elif not checked.found:
         say(f"Found in none of {len(checked.tables)} tables.")
     else:
         say(f"Still there, by table and number of rows: {by_name(checked.found)}.")
+    if checked.unsearched and not json:
+        say(f"Not searched, so it may still be there: {', '.join(checked.unsearched)}. Ask the database's operator.")
+    if checked.host_threads and not json:
+        say(f"Not searched: the checkpoints that a host application keeps of {', '.join(checked.host_threads)}.")
     if checked.scrub_due and not json:
         remark("Erased text may still be in the database's files: `gieok sweep` clears them.", "notice")
     if not checked.clean:

@@ -31,10 +31,13 @@ class Verification:
     tables: tuple[str, ...]  # those that were searched
     found: dict[str, int]  # in how many rows of which
     scrub_due: bool  # the embedded server's files may still hold erased bytes
+    unsearched: tuple[str, ...] = ()  # tables, with their schema, that may hold the user's rows and were not searched
+    host_threads: tuple[str, ...] = ()  # their checkpoints are a host's, and were not searched either
 
     @property
     def clean(self) -> bool:
-        return not self.found
+        """Nothing was found, and no place was left out."""
+        return not (self.found or self.unsearched or self.host_threads)
 
 
 def scope_of(
@@ -145,9 +148,12 @@ def verify(owner: Owner, receipt: str | None, word: str | None) -> Verification:
             return (topic is not None and topic.is_in_encoded(text)) or has_item(text)
 
         tables = erasure_search.all_texts(tx, [SCHEMA])
-        counts = {table: sum(map(holds, rows)) for table, rows in tables if table != "erasure_log"}
+        unsearched = tuple(erasure_search.unsearchable(tx))
+        skipped = {f"{SCHEMA}.erasure_log", *unsearched}
+        counts = {table: sum(map(holds, rows)) for table, rows in tables if f"{SCHEMA}.{table}" not in skipped}
+        hosted = tuple(sorted(thread for thread, is_hosted in erasure_writes.own_threads(tx).items() if is_hosted))
         found = {table: count for table, count in counts.items() if count}
-        return Verification(tuple(counts), found, erasure_log.scrubs_due(tx) > 0)
+        return Verification(tuple(counts), found, erasure_log.scrubs_due(tx) > 0, unsearched, hosted)
 
 
 def _similar(owner: Owner, plan: Plan) -> tuple[Item, ...]:

@@ -9,9 +9,9 @@ from psycopg import sql
 from psycopg.rows import tuple_row
 
 from gieok.memory.records import Document, Episode, Kept, Kind
-from gieok.memory.store import episodes, memories
+from gieok.memory.store import checkpoints, episodes, memories
 from gieok.memory.store.passages import STRETCH_BITS, Voice, stretch_of_turn
-from gieok.memory.store.transaction import Transaction
+from gieok.memory.store.transaction import Row, Transaction
 
 _POSTED = (
     "postings JOIN passages ON (passages.user_id, passages.stretch, number) = (%(user)s, postings.stretch, passage)"
@@ -224,6 +224,37 @@ def all_texts(tx: Transaction, schemas: list[str]) -> Iterator[tuple[str, Iterat
                 table["table_name"],
                 _texts_of_rows(tx, sql.Identifier(table["table_schema"], table["table_name"]), columns, whose),
             )
+
+
+def unsearchable(tx: Transaction) -> list[str]:
+    """Our tables that the role may not read whole, and other schemas' checkpoints that may be of the user's threads."""
+    query = """
+        SELECT nspname, relname, nspname = current_schema() AS is_ours,
+            nspname = ANY(current_schemas(false)) AS is_on_path,
+            has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(pg_class.oid, 'SELECT')
+                AND NOT row_security_active(pg_class.oid) AS is_readable
+        FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE relkind IN ('r', 'p') AND relpersistence <> 't'
+        AND (nspname = current_schema() OR relname = ANY(%(checkpoints)s))
+        AND EXISTS (
+            SELECT FROM pg_attribute WHERE attrelid = pg_class.oid
+            AND (attname = 'thread_id' OR attname = 'user_id' AND nspname = current_schema())
+        )
+        ORDER BY nspname, relname
+    """
+    tables = tx.rows(query, checkpoints=list(checkpoints.TABLES))
+    return [f"{table['nspname']}.{table['relname']}" for table in tables if _may_hide_rows(tx, table)]
+
+
+def _may_hide_rows(tx: Transaction, table: Row) -> bool:
+    if table["is_ours"]:
+        return not table["is_readable"]
+    own = "SELECT thread_id FROM threads WHERE user_id = %(user)s"
+    if not table["is_readable"]:
+        # Off the search path, only a host can have written it, and a host's threads are reported anyway.
+        return bool(table["is_on_path"] and tx.value(f"SELECT EXISTS ({own})"))
+    query = sql.SQL("SELECT EXISTS (SELECT FROM {} WHERE thread_id::text IN ({}))")
+    return bool(tx.value(query.format(sql.Identifier(table["nspname"], table["relname"]), sql.SQL(own))))
 
 
 def _within(session: str | None, start: datetime | None, end: datetime | None, table: str = "") -> str:
