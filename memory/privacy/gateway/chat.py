@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from gieok.memory.errors import SetupError
 from gieok.memory.forking import PerProcess
-from gieok.memory.privacy.gateway.destination import Destination, admit_chat_model
+from gieok.memory.privacy.gateway.destination import Destination, admit_chat_model, confirm_local
 from gieok.memory.privacy.gateway.failures import UnsupportedError, explained, failure, why_unfinished
 from gieok.memory.privacy.gateway.keep_alive import unshared
 from gieok.memory.settings import Settings
@@ -46,7 +46,8 @@ class ChatGateway:
         if not (settings.api_key or settings.base_url):
             raise SetupError("GIEOK_MODEL names a model but not where it is: set OPENAI_API_KEY or OPENAI_BASE_URL.")
         name, url = settings.model or DEFAULT_MODEL, settings.base_url or _OPENAI
-        return cls(Destination.at(url, name, settings), lambda: _openai(name, url, settings), settings)
+        destination = Destination.at(url, name, settings)
+        return cls(destination, lambda: _openai(destination, url, settings), settings)
 
     def warm(self) -> None:
         self._model()
@@ -102,7 +103,7 @@ class ChatGateway:
             return reply
 
 
-def _openai(name: str, url: str, settings: Settings) -> "BaseChatModel":
+def _openai(destination: Destination, url: str, settings: Settings) -> "BaseChatModel":
     from langchain_openai import ChatOpenAI
     from pydantic import SecretStr
 
@@ -112,4 +113,10 @@ def _openai(name: str, url: str, settings: Settings) -> "BaseChatModel":
     # Compatible servers may reject the one option and never send the other.
     is_openai = f".{urlsplit(url).hostname}".endswith(f".{urlsplit(_OPENAI).hostname}")
     own: dict[str, Any] = {"store": False, "require_finish_signal": True} if is_openai else {}
-    return ChatOpenAI(model=name, base_url=url, api_key=key, timeout=settings.model_timeout, max_retries=1, **own)
+    if destination.local:
+        own["openai_proxy"] = None  # or OPENAI_PROXY, which is meant for OpenAI, would get these requests too
+    model = ChatOpenAI(
+        model=destination.model, base_url=url, api_key=key, timeout=settings.model_timeout, max_retries=1, **own
+    )
+    confirm_local(destination, model, settings)
+    return model

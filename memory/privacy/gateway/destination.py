@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Self
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 from gieok.memory.errors import SetupError
+from gieok.memory.privacy.gateway.proxies import detours
 from gieok.memory.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -32,9 +32,10 @@ class Destination:
     model: str
     local: bool  # on this machine, or allowed by GIEOK_ALLOWED_HOSTS
     service: bool = True  # False when nothing shows that it is reached over a network
+    detour: bool = False  # `host` is a proxy or a transport, on the way to a model that would be local
 
     @classmethod
-    def at(cls, url: str, model: str, settings: Settings) -> Self:
+    def at(cls, url: str, model: str, settings: Settings, client: object = None) -> Self:
         try:
             parts = urlsplit(url)
         except ValueError:
@@ -44,11 +45,11 @@ class Destination:
         # Ollama relays the models that it names so to its own cloud.
         relayed = model.endswith((":cloud", "-cloud"))
         host = parts.hostname
-        if _is_loopback(host) and not proxy_bypass(host):
-            # HTTP clients send even a loopback request to the environment's proxy.
-            proxy = getproxies().get(parts.scheme) or getproxies().get("all") or ""
-            host = urlsplit(proxy if "//" in proxy else f"//{proxy}").hostname or host
-        return cls(host, model, host in settings.allowed_hosts or (_is_loopback(host) and not relayed))
+        if host not in settings.allowed_hosts and (relayed or not _is_loopback(host)):
+            return cls(host, model, local=False)
+        # A proxy on this machine is not trusted either: passing requests on is what it is for.
+        unlisted = [detour for detour in detours(url, client) if detour.lower() not in settings.allowed_hosts]
+        return cls(unlisted[0], model, local=False, detour=True) if unlisted else cls(host, model, local=True)
 
     @classmethod
     def of(cls, model: object, settings: Settings) -> Self:
@@ -58,7 +59,7 @@ class Destination:
             return cls(kind, kind, kind.lower() in settings.allowed_hosts)
         name = _first(model, _NAMES) or kind
         if url := _first(model, _URLS + _URLS_AS_GIVEN):
-            return cls.at(url, name, settings)
+            return cls.at(url, name, settings, model)
         service = any(sign in field for field in getattr(model, "__dict__", ()) for sign in _SIGNS_OF_A_SERVICE)
         return cls(kind, name, kind.lower() in settings.allowed_hosts, service)
 
@@ -70,11 +71,19 @@ def unwrapped(model: object) -> object:
 
 
 def admit_chat_model(destination: Destination, settings: Settings) -> None:
+    if settings.mode == "local" and destination.detour:
+        raise _detour_refused(destination)
     if settings.mode == "local" and not destination.local:
         raise SetupError(
             f"Local mode sends nothing to {destination.host}: "
             "use a model on this machine, or add that name to GIEOK_ALLOWED_HOSTS."
         )
+
+
+def confirm_local(destination: Destination, model: object, settings: Settings) -> None:
+    """For a model that was admitted by its URL and built later: its client may read NO_PROXY otherwise."""
+    if destination.local and (built := Destination.of(model, settings)).detour:
+        raise _detour_refused(built)
 
 
 def admit_embedder(destination: Destination, settings: Settings) -> None:
@@ -92,6 +101,13 @@ def check_tracing(settings: Settings) -> None:
     if settings.mode == "local":
         raise SetupError("LangSmith tracing sends text off this machine: set LANGSMITH_TRACING=false for local mode.")
     _log.warning("LangSmith tracing is on, and sends your text unmasked: set LANGSMITH_TRACING=false to stop it.")
+
+
+def _detour_refused(destination: Destination) -> SetupError:
+    return SetupError(
+        f"Requests to the local model would go through {destination.host}: take that proxy or transport away "
+        "(see OPENAI_PROXY, HTTP_PROXY, NO_PROXY and the model's own options), or add its name to GIEOK_ALLOWED_HOSTS."
+    )
 
 
 def _is_loopback(host: str) -> bool:
