@@ -19,7 +19,9 @@ def from_context(context: Any, name: str) -> Any:
 
 
 def user_in_context(config: RunnableConfig, context: Any) -> str | None:
-    user_id: str | None = from_context(context, "user_id") or config.get("configurable", {}).get("user_id")
+    user_id: str | None = from_context(context, "user_id")
+    if user_id is None or user_id == "":
+        user_id = config.get("configurable", {}).get("user_id")
     return user_id
 
 

@@ -5,11 +5,13 @@ from typing import Annotated
 from langchain_core.messages import AnyMessage
 from langgraph.channels import EphemeralValue, UntrackedValue
 from langgraph.graph.message import add_messages
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 # Pydantic, which draws Studio's forms, reads the standard library's TypedDict only from Python 3.12.
 from typing_extensions import TypedDict
 
+from gieok.memory.errors import InputError
+from gieok.memory.language.text import identifier
 from gieok.memory.turn.state import Data
 
 Messages = Annotated[list[AnyMessage], Field(description="The last few round trips."), add_messages]
@@ -20,6 +22,14 @@ class Context(BaseModel):
 
     user_id: str | None = Field(None, description="Whose memory to use. A server with authentication ignores it.")
     remember: bool = Field(True, description="Turn off to go off the record: recall works, and nothing is stored.")
+
+    def __init__(self, user_id: object = None, **others: object) -> None:
+        """A number or a UUID names a user here as it does everywhere. Bad input gets our error, not pydantic's."""
+        user_id = user_id if user_id is None or isinstance(user_id, str) else identifier(user_id, "user_id")
+        try:
+            super().__init__(user_id=user_id, **others)
+        except ValidationError:
+            raise InputError("Give the context a user_id of plain text, and `remember` as true or false.") from None
 
 
 class Input(TypedDict, total=False):

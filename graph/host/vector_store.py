@@ -16,7 +16,8 @@ from gieok.memory.errors import InputError
 from gieok.memory.forking import PerProcess
 from gieok.memory.language.text import identifier, within_limit
 from gieok.memory.owner import Engine, Handle
-from gieok.memory.store import hosted
+from gieok.memory.search.vectors import refuse_mismatch
+from gieok.memory.store import embedder, hosted
 from gieok.memory.store.migrate import SCHEMA
 
 _WRITES = ("add_", "delete", "from_", "apply_", "reindex", "drop_")
@@ -57,7 +58,10 @@ class _StoreEmbeddings(Embeddings):
         return [vector.tolist() for vector in self._owner.embedder.embed_passages(list(map(self._clean, texts)))]
 
     def embed_query(self, text: str) -> list[float]:
-        return [float(value) for value in self._owner.embedder.embed_query(self._clean(text))]
+        vector = self._owner.embedder.embed_query(self._clean(text))
+        with self._owner.read() as tx:
+            refuse_mismatch(embedder.maker(tx), self._owner.embedder.name, len(vector))
+        return [float(value) for value in vector]
 
     async def aembed_query(self, text: str) -> list[float]:
         return await in_thread(self.embed_query, text)

@@ -11,7 +11,8 @@ from gieok.memory.owner import Owner
 from gieok.memory.proposals import Comparison, Neighbour, Proposal, Relation, Verdict
 from gieok.memory.records import LEARNED_KINDS, Kept, Source, new_id
 from gieok.memory.search.indexing import Prepared, index_memories, prepare
-from gieok.memory.store import memories, passages
+from gieok.memory.search.vectors import refuse_mismatch
+from gieok.memory.store import embedder, memories, passages
 from gieok.memory.store.transaction import Transaction
 
 _ATTEMPTS = 3
@@ -110,7 +111,10 @@ def secretless(owner: Owner, proposal: Proposal) -> Proposal:
 
 
 def _stored_beside(tx: Transaction, proposal: Proposal, session: str | None, ready: Prepared) -> Comparison:
-    similarity = dict(passages.nearest_memories(tx, ready.vector, _NEIGHBOURS)) if ready.vector is not None else {}
+    similarity: dict[str, float] = {}
+    if (vector := ready.vector) is not None:
+        refuse_mismatch(embedder.maker(tx), ready.embedder, len(vector))
+        similarity = dict(passages.nearest_memories(tx, vector, _NEIGHBOURS))
     found = memories.with_ids(tx, similarity)
     if proposal.attribute:
         found += memories.with_attribute(tx, proposal.attribute, LEARNED_KINDS, _NEIGHBOURS)

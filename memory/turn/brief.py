@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gieok.memory.errors import ErasedMeanwhileError
+from gieok.memory.language.text import MAX_CHARACTERS
 from gieok.memory.lifecycle.tool_failures import latest_failures
 from gieok.memory.owner import Owner
 from gieok.memory.search.recall import find, note_use
@@ -53,7 +54,7 @@ def _query(owner: Owner, turn: TurnState) -> Query:
     # A chat model sees the window anyway; the built-in mind has only its hits.
     in_prompt = window.summarised_through if owner.engine.chat or not earlier else earlier[-1].position
     return Query(
-        text=turn.question,
+        text=turn.question[:MAX_CHARACTERS],  # markers can be longer than the secrets were
         k=_HITS,
         recent=tuple(episode.text for episode in earlier[-_RECENT_TURNS:] if ANY_MODEL.sees(episode)),
         asked_after=None if owner.asker.incognito else in_prompt,

@@ -217,3 +217,8 @@ def test_a_turn_survives_the_hosts_own_interrupt_and_learns_from_a_failed_call(m
     assert stored(mina) == [["Pay the bill", "the account is frozen", "Noted."]]
     assert [kept.outcome for kept in mina.memories()] == ["failure"]
     assert len(model.sent("extract")) == 1
+
+
+def test_user_zero_is_a_user(agent, memory):
+    Host(agent()).say("hello", user_id=0)
+    assert stored(memory.user("0")) == [["hello", "Noted."]]

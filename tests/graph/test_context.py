@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from gieok import Turn, build_graph
+from gieok import InputError, Turn, build_graph
 from gieok.memory.language.chunks import count_tokens
 from tests.support.model import Call, Failure
 from tests.support.world import Chat
@@ -91,3 +91,11 @@ def test_a_server_without_tools_is_asked_without_them(model, chat):
     model.always["reply"] = lambda request: Failure(400) if "tools" in request.body else "Plain."
     assert [chat().ask("hello"), chat().ask("again")] == ["Plain.", "Plain."]
     assert ["tools" in request.body for request in model.sent("reply")] == [True, False, False]
+
+
+def test_a_number_names_a_user_and_any_other_type_is_refused(memory, graph):
+    Chat(graph, 0, "t1").say("hello")
+    assert memory.user("0").transcript("t1")[0].text == "hello"
+    for wrong in (False, 1.5, ["mina"]):
+        with pytest.raises(InputError, match="user_id"):
+            Chat(graph, wrong).say("hello")

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from gieok import Turn
+from gieok import Turn, memory_vector_store
 from gieok.memory.errors import ModelError, SetupError
 from gieok.memory.search import pool, vectors
 from gieok.memory.search.indexing import index_episodes, prepare
@@ -135,3 +135,17 @@ def test_a_large_user_gets_an_index_by_recording_and_the_hits_of_exact_search(op
     for query in [*queries, Query(text="heron", kinds=("episode",)), Query(text="what did we discuss yesterday?")]:
         fast, exact = (texts(recall(mina._owner, query, exact=flag).hits) for flag in (False, True))
         assert fast == exact != []
+
+
+def test_a_change_of_dimension_under_the_same_name_is_named_as_such(open_memory):
+    memory = open_memory(embeddings=(embeddings := WordHashes(32)))
+    mina = memory.user("mina")
+    kept = mina.remember("I keep an otter")
+    embeddings.size = 48
+    for refused in (
+        lambda: mina.remember("I keep a heron"),
+        lambda: mina.correct(kept.id, "I keep two otters"),
+        lambda: memory_vector_store(memory, "mina").similarity_search("otter"),
+    ):
+        with pytest.raises(SetupError, match="gieok reembed"):
+            refused()
