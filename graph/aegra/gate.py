@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.auth import CLOSED, NO_THREAD, identify, may_use
-from gieok.graph.nested_text import rewrite_all
+from gieok.graph.nested_text import all_without_secrets
 from gieok.memory.errors import InputError
 from gieok.memory.language.text import within_limit
 from gieok.memory.owner import Engine
@@ -133,7 +133,7 @@ def _without_secrets(value: Any, engine: Engine, dropped: list[str]) -> Any:
         dropped.extend(clean.dropped)
         return clean.text
 
-    return rewrite_all(value, clean, partial(with_split_secret_joined, engine))
+    return all_without_secrets(value, clean, partial(with_split_secret_joined, engine))
 
 
 def _without_reserved(value: Any) -> Any:

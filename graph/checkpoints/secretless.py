@@ -15,7 +15,7 @@ from langgraph.checkpoint.base import (
 )
 
 from gieok.graph.asynchrony import in_thread
-from gieok.graph.nested_text import rewrite_all
+from gieok.graph.nested_text import all_without_secrets
 from gieok.memory.owner import Handle
 from gieok.memory.turn.messages import with_split_secret_joined
 
@@ -69,10 +69,10 @@ class ScrubbingCheckpointer(BaseCheckpointSaver[Any]):
         )
 
     def put_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
-        self.inner.put_writes(config, self._clean(writes), task_id, task_path)
+        self.inner.put_writes(config, self._clean_writes(writes), task_id, task_path)
 
     async def aput_writes(self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = "") -> None:
-        await self.inner.aput_writes(config, await in_thread(self._clean, writes), task_id, task_path)
+        await self.inner.aput_writes(config, await in_thread(self._clean_writes, writes), task_id, task_path)
 
     def with_allowlist(self, extra_allowlist: Collection[tuple[str, ...]]) -> Self:
         clone = copy(self)
@@ -86,8 +86,14 @@ class ScrubbingCheckpointer(BaseCheckpointSaver[Any]):
         metadata = get_checkpoint_metadata(config, metadata)
         return {**checkpoint, "channel_values": self._clean(checkpoint["channel_values"])}, self._clean(metadata)
 
+    def _clean_writes(self, writes: Writes) -> Writes:
+        """A channel's name is its value's key, here as in the checkpoint."""
+        return [(channel, self._clean({channel: value})[channel]) for channel, value in writes]
+
     def _clean(self, value: Any) -> Any:
-        return rewrite_all(value, self._without_secrets, lambda part: with_split_secret_joined(self._engine, part))
+        return all_without_secrets(
+            value, self._without_secrets, lambda part: with_split_secret_joined(self._engine, part)
+        )
 
     def _without_secrets(self, text: str) -> str:
         return self._engine.without_secrets(text)

@@ -8,7 +8,7 @@ from uuid import uuid4
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, hook_config
 from langchain.agents.middleware.types import ExtendedModelResponse, OmitFromInput
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AnyMessage, BaseMessage, RemoveMessage, SystemMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, RemoveMessage, SystemMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.retrievers import RetrieverLike
 from langgraph.config import get_config
@@ -18,7 +18,7 @@ from langgraph.types import Command
 
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.host.knowledge import TIMEOUT_SECONDS, OtherStores
-from gieok.graph.host.tool_results import admitted
+from gieok.graph.host.tool_results import arun_tool, run_tool
 from gieok.graph.run_config import FindUser, asker_of, thread_of, user_in_context
 from gieok.memory.errors import SetupError
 from gieok.memory.forking import Lock
@@ -32,6 +32,7 @@ from gieok.memory.turn.outage import Standby, unstored_on_failure
 from gieok.memory.turn.prompt import disclosed_prompt, has_read_local_only
 from gieok.memory.turn.receive import receive
 from gieok.memory.turn.state import Agent, Data, Run, TurnState
+from gieok.memory.turn.tool_secrets import with_secrets_withheld
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -87,21 +88,21 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> ExtendedModelResponse[Any]:
         masked, report = self._masked(request)
-        return ExtendedModelResponse(handler(masked), report)
+        return ExtendedModelResponse(self._secretless(handler(masked)), report)
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> ExtendedModelResponse[Any]:
         masked, report = await in_thread(self._masked, request)
-        return ExtendedModelResponse(await handler(masked), report)
+        return ExtendedModelResponse(await in_thread(self._secretless, await handler(masked)), report)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
-        return admitted(self._engine, handler(request))
+        return run_tool(self._engine, request, handler)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
     ) -> Any:
-        return await in_thread(admitted, self._engine, await handler(request))
+        return await arun_tool(self._engine, request, handler)
 
     def after_agent(self, state: MemoryState, runtime: Runtime[Any]) -> Data:
         report = state.get("memory", {})
@@ -161,6 +162,13 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
             model.sealed, prompt = prompt, [SystemMessage(""), question_in(prompt)]
         parts: Any = {"model": model, "system_message": prompt[0], "messages": prompt[1:]}
         return request.override(**parts), Command(update={"memory": {**report, **_report(turn, model=ticket)}})
+
+    def _secretless(self, response: Response) -> Response:
+        result = [
+            with_secrets_withheld(self._engine, message) if isinstance(message, AIMessage) else message
+            for message in response.result
+        ]
+        return replace(response, result=result)
 
     def _run(self, **changes: Any) -> Run:
         config = get_config()

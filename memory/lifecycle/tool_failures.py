@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection
 
-from langchain_core.messages import ToolCall
+from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 
-from gieok.memory.language.text import MAX_CHARACTERS
 from gieok.memory.lifecycle.reconcile import Statement, reconcile, secretless
 from gieok.memory.owner import Owner
+from gieok.memory.privacy.fields import masked_data
+from gieok.memory.privacy.gateway.outgoing import texts_of
 from gieok.memory.proposals import Proposal
 from gieok.memory.records import Kept, Source
 from gieok.memory.store import episodes, memories
@@ -19,6 +20,7 @@ _TRANSIENT = re.compile(
     r"|(?:http|status|code)\W{0,3}(?:408|429|503|504)\b|시간\s?초과|타임아웃|(?:요청|호출)\s?(?:한도|제한)",
     re.IGNORECASE,
 )
+_PLACEHOLDER = re.compile(r"\[([A-Z_]+)_(\d+)\]")
 _LENGTH = 200
 _SHOWN, _COMPARED = 3, 20
 
@@ -30,7 +32,7 @@ def learn_failure(owner: Owner, session: str, ref: str, call: ToolCall) -> None:
         return
     proposal = Proposal(
         kind="experience",
-        text=f"{_opening(owner, call)}{_brief(result.text)}",
+        text="".join(_described(owner, call, result.text)),
         start=0,
         end=len(result.text),
         origin="inferred",
@@ -46,7 +48,7 @@ def learn_success(owner: Owner, call: ToolCall) -> None:
     """The very call that once failed has worked, so the failure is history."""
     with owner.read() as tx:
         failures = memories.with_attribute(tx, _attribute(call["name"]), ["experience"], _COMPARED)
-    opening = _opening(owner, call) if failures else ""
+    opening = _described(owner, call, "")[0] if failures else ""
     if mended := [failure.id for failure in failures if failure.text.startswith(opening)]:
         now = owner.now()
         with owner.write() as tx:
@@ -65,10 +67,17 @@ def _attribute(tool: str) -> str:
     return f"call of {tool}"[:100]
 
 
-def _opening(owner: Owner, call: ToolCall) -> str:
-    # Not as JSON, whose escapes would hide a name's edge from masking.
-    arguments = ", ".join(f"{name}: {value}" for name, value in sorted(call["args"].items()))
-    return f"The tool {call['name']} failed with ({_brief(owner.engine.without_secrets(arguments[:MAX_CHARACTERS]))}): "
+def _described(owner: Owner, call: ToolCall, error: str) -> tuple[str, str]:
+    """The call and its error, with "<phone 2>" for an identifier. The number tells one call from another."""
+    # Masked before it is cut short, and while the keys still stand beside their values.
+    messages = [AIMessage("", tool_calls=[call]), ToolMessage(error, tool_call_id="")]
+    masking = owner.masker.mask(texts_of(messages))
+
+    def unnamed(text: str) -> str:
+        return _PLACEHOLDER.sub(lambda found: f"<{found[1].lower()} {found[2]}>", masking(text))
+
+    arguments = ", ".join(f"{name}: {value}" for name, value in sorted(masked_data(call["args"], unnamed).items()))
+    return f"The tool {call['name']} failed with ({_brief(arguments)}): ", _brief(unnamed(error))
 
 
 def _brief(text: str) -> str:

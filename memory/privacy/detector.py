@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from gieok.memory.forking import Lock, PerProcess
 from gieok.memory.language.text_cache import TextCache
+from gieok.memory.privacy.fields import Keyed, read_keys
 from gieok.memory.privacy.rewriting import Rewritten, fold, rewrite
 from gieok.memory.privacy.sieve import suspect_regions
 from gieok.memory.privacy.spans import MARKERS, Span, disjoint, overlay
@@ -45,7 +46,7 @@ class Detector:
         if self._secretless.get(text):
             return []
         folded = _readable(text)
-        return _in_original(folded, self._secrets(text, folded))
+        return _in_original(folded, self._secrets(text, folded, read_keys(folded.text)))
 
     def find(self, text: str) -> list[Span]:
         """Secrets and identifiers, sorted and disjoint."""
@@ -63,21 +64,25 @@ class Detector:
 
     def _find(self, text: str) -> list[Span]:
         folded = _readable(text)
-        secrets = [] if self._secretless.get(text) else self._secrets(text, folded)
-        identifiers = disjoint(
+        keyed = read_keys(folded.text)
+        secrets = [] if self._secretless.get(text) else self._secrets(text, folded, keyed)
+        recognised = (
             span
             for passage in _PASSAGE.finditer(folded.text)
             for span in _shifted(self._identifiers(passage[0], remember=not secrets), passage.start())
         )
+        identifiers = disjoint([*(span for span in keyed.spans if not span.secret), *recognised])
         return _in_original(folded, overlay(folded.text, secrets, identifiers))
 
-    def _secrets(self, text: str, folded: Rewritten) -> list[Span]:
+    def _secrets(self, text: str, folded: Rewritten, keyed: Keyed) -> list[Span]:
         regions = suspect_regions(folded.text) if self._sieved else [(0, len(folded.text))]
-        spans = disjoint(
+        recognised = (
             span
             for start, end in regions
             for span in _shifted(self._loaded().analyse(folded.text[start:end], secret=True), start)
+            if span.type == "SECRET" or (span.start, span.end) not in keyed.harmless
         )
+        spans = disjoint([*recognised, *(span for span in keyed.spans if span.secret)])
         if not spans:
             self._secretless.put(text, True)
         return spans

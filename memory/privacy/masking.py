@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gieok.memory.privacy.detector import Detector
+from gieok.memory.privacy.fields import Field
 from gieok.memory.privacy.placeholders import LITERAL, Substituted, placeholder, substitute, values_of
-from gieok.memory.privacy.spans import Span
+from gieok.memory.privacy.spans import Span, overlay
 from gieok.memory.privacy.user_lists import narrowed, with_lists
 from gieok.memory.store import placeholders
 from gieok.memory.store.database import UserStore
@@ -54,7 +55,7 @@ class Masker:
 
         `people` says where a text is known to name a person.
         """
-        found = {text: self.detector.find(text) for text in dict.fromkeys(texts)}
+        found = self._found(list(texts))
         found |= {text: [Span("PERSON", *span)] for text, span in (people or {}).items()}
         numbers: dict[Value, int] = {}
         words: dict[str, bool] = {}
@@ -79,6 +80,17 @@ class Masker:
         names = {value: placeholder(value[0], numbers[value]) for value in needed}
         substituted = {text: substitute(text, spans[text], names) for text in spans}
         return Masking(substituted, spans, {name: value for (_, value), name in names.items()})
+
+    def _found(self, texts: list[str]) -> dict[str, list[Span]]:
+        """Where one value stands in several places, the one that hides most decides."""
+        fields = [text for text in texts if isinstance(text, Field)]
+        plain = {text for text in texts if not isinstance(text, Field)}
+        found = {text: self.detector.find(text) if text in plain else [] for text in dict.fromkeys(texts)}
+        for field in fields:
+            if field.type:
+                secrets = self.detector.secrets(field)
+                found[field] = overlay(field, secrets, [Span(field.type, 0, len(field))])
+        return found
 
     def preview(self, text: str) -> Masked:
         masking = self.mask([text], keep=False)

@@ -36,11 +36,23 @@ _IS = r"(?:[\"'`*]{0,2} ?(?:=>|:=|[:=])\*{0,2}\s{0,3}| (?:is|was)(?: now| still)
 _OWNER = r"(?: (?:for|to|of|on|at)(?: [\w.@'-]{1,24}){1,4}?(?= is| was|:| to ))?"
 _VALUE = (
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n\"'`\ufffc]{3,128})(?P=quote)"
-    r"|(?P<bare>[!-~]{3,128}|[가-힣]{1,8}[!-~]{2,64}))"
+    r"|(?P<bare>[!-~ß-öø-ÿ]{3,128}|[가-힣]{1,8}[!-~]{2,64}))"
 )
 _NOT_A_WORD = r"(?=[!-~]{0,64}?(?:\d|[@#$%^&+]|[!*][a-z])|[가-힣]{1,8}\d\d)"
-_PASSWORD_WORD = r"비밀 ?번호|비번|패스워드|암호|pass(?:word|wd|code|phrase)|pwd?|p/w|_pass"
-PASSWORD = rf"(?P<cue>{_PASSWORD_WORD}){_WORD_END}{_OWNER}(?:(?P<link>{_IS})|(?: to | - |[ (]){_NOT_A_WORD}){_VALUE}"
+PASSWORD_WORD = r"비밀 ?번호|비번|패스워드|암호|pass(?:word|wd|code|phrase)|pwd?|p/w|_pass"
+PASSWORD = rf"(?P<cue>{PASSWORD_WORD}){_WORD_END}{_OWNER}(?:(?P<link>{_IS})|(?: to | - |[ (]){_NOT_A_WORD}){_VALUE}"
+# Japanese, Chinese, Spanish and German. Folding has made a hyphen of the long vowel in パスワード.
+FOREIGN_PASSWORD_WORD = r"パス(?:ワ-ド|コ-ド|フレ-ズ)|暗証番号|密[码碼]|口令|contrase[ñn]a|passwort|kennwort"
+_FOREIGN_OWNER = r"(?: (?:del?|para|für|fuer|vo[nm]|zu[mr]?|des|der)(?: [\w.@'-]{1,24}){1,4}?)?"
+_FOREIGN_IS = (
+    r"(?:[\"'*]{0,2} ?[:=]\*{0,2}\s{0,3}| ?(?:は|が|を|就?是|[为為]|[改设設换換]置?[成为為]?了?)[:、, ]{0,2}"
+    r"| (?:(?:nueva|actual|ahora) )?(?:es|era|será|ist|war|lautete?|hei(?:ß|ss)t)(?: ahora| jetzt| nun)?:? )"
+)
+FOREIGN_PASSWORD = (
+    rf"(?P<cue>{FOREIGN_PASSWORD_WORD}|(?:mi|tu|su|nuestra) (?:nueva )?clave|clave de(?:l wi-?fi| acceso))"
+    rf"(?:{_FOREIGN_OWNER}(?P<link>{_FOREIGN_IS})|(?:(?<![a-z])| (?:auf |a |por )?){_NOT_A_WORD})"
+    r"(?:[\"'`「『„«](?P<quoted>[^\n\"'`」』»\ufffc]{3,128})[\"'`」』»]|(?P<bare>[!-~ß-öø-ÿ]{3,128}))"
+)
 PASSWORD_FIRST = (
     r"(?<![!-~])(?P<bare>[!-~]{4,64}+)"
     r"(?: is (?:my|the|our|his|her) (?:[\w-]{1,20} )?password"
@@ -83,7 +95,7 @@ _SHAPE = re.compile(rf"(?<![\da-z])(?<!\d\.)(?:{CARD}|{RESIDENT}|[02-9]\d{{12}}(
 _IBAN_START = re.compile(r"(?<![a-z0-9])(?<![a-z0-9]-)[a-z]{2}\d\d(?:[ -]?[a-z0-9]{4}){2}")
 _HEX = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}-[0-9a-f]{4}-")
 _NUMBER_CUE = re.compile(as_word("|".join(NUMBER_CUES.values())))
-_WORDED = tuple(map(re.compile, (PASSWORD, PIN, URL_PASSWORD, NAMED_KEY)))
+_WORDED = tuple(map(re.compile, (PASSWORD, FOREIGN_PASSWORD, PIN, URL_PASSWORD, NAMED_KEY)))
 _PASSWORD_LAST = re.compile("password|비밀 ?번호|비번")
 _PASSWORD_FIRST = re.compile(PASSWORD_FIRST)
 _CASED = re.compile(PREFIXED_KEY), re.compile(PRIVATE_KEY)

@@ -15,6 +15,7 @@ from gieok.memory.turn.learn import observe
 from gieok.memory.turn.messages import note, split_round_trips
 from gieok.memory.turn.prompt import disclosed_prompt
 from gieok.memory.turn.state import TurnState
+from gieok.memory.turn.tool_secrets import with_secrets_withheld
 
 _QUOTES = 5
 _MARGIN = 2  # scores are log odds, so a hit this far behind the best is a seventh as likely
@@ -32,7 +33,8 @@ def reply(turn: TurnState) -> None:
     # A local model could put words of a local-only document into a search, which a remote embedder would then get.
     may_search = not (gateway.destination.local and turn.engine.embedding.remote)
     optional = agent.memory_tools if may_search and calls < _LOOK_UPS_PER_TURN else ()
-    turn.write(gateway.reply(disclosed_prompt(turn, gateway.destination), agent.tools, optional))
+    answer = gateway.reply(disclosed_prompt(turn, gateway.destination), agent.tools, optional)
+    turn.write(with_secrets_withheld(turn.engine, answer))
     observe(turn)
 
 

@@ -1,11 +1,12 @@
 """Masked messages on their way out, and their entry in the ledger."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, messages_from_dict, messages_to_dict
 
+from gieok.memory.privacy.fields import Rewrite, map_data, masked_data
 from gieok.memory.privacy.gateway.destination import Destination
 from gieok.memory.privacy.masking import Masking, count_types
 from gieok.memory.store import disclosures
@@ -13,8 +14,6 @@ from gieok.memory.store.database import UserStore
 
 # Where a reply keeps the blocks that are not text, such as signed reasoning, still in their masked form.
 UNRESTORED = "gieok_unrestored"
-
-Rewrite = Callable[[str], str]
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ def texts_of(messages: Sequence[BaseMessage]) -> list[str]:
 def rewritten(message: BaseMessage, rewrite: Rewrite, *, unmaskable: bool) -> BaseMessage:
     """Rebuild a message from the parts that we know, so that no other field can carry text out."""
     if isinstance(message, AIMessage):
-        calls = [{**call, "args": rewritten_data(call["args"], rewrite)} for call in message.tool_calls]
+        calls = [{**call, "args": masked_data(call["args"], rewrite)} for call in message.tool_calls]
         text = rewrite(message.text)
         unrestored = message.response_metadata.get(UNRESTORED, {})
         blocks = unrestored.get("blocks")
@@ -76,15 +75,7 @@ def rewritten(message: BaseMessage, rewrite: Rewrite, *, unmaskable: bool) -> Ba
 
 
 def rewritten_data(value: Any, rewrite: Rewrite) -> Any:
-    match value:
-        case str():
-            return rewrite(value)
-        case dict():
-            return {rewritten_data(key, rewrite): rewritten_data(item, rewrite) for key, item in value.items()}
-        case list() | tuple():
-            return [rewritten_data(item, rewrite) for item in value]
-        case _:
-            return value
+    return map_data(value, lambda _, leaf: rewrite(leaf) if isinstance(leaf, str) else leaf, rewrite)
 
 
 def _rewritten_block(block: str | dict[str, Any], rewrite: Rewrite, unmaskable: bool) -> dict[str, Any]:

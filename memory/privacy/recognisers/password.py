@@ -10,6 +10,7 @@ from gieok.memory.privacy.rewriting import lower
 from gieok.memory.privacy.spans import Span
 
 _PASSWORD = re.compile(rf"(?:(?<![a-z])|(?=password|_pass|[가-힣])){sieve.PASSWORD}")
+_FOREIGN = re.compile(sieve.FOREIGN_PASSWORD)
 _PASSWORD_FIRST = re.compile(sieve.PASSWORD_FIRST)
 _PIN = re.compile(rf"(?<![a-z]){sieve.PIN}{END}")
 _IN_URL = re.compile(sieve.URL_PASSWORD)
@@ -21,6 +22,11 @@ _NO_VALUE = re.compile(
 )
 _VARIABLE = re.compile(r"[a-z_]*(?:pass|pw|secret|hash)[a-z_]*\d?|[a-z]+(?:_[a-z]+)+")
 _QUANTITY = re.compile(rf" ?(?:{any_of('units')}|일|번|회|월|시)(?![a-z])")
+# A length, a count or a date, which is what else follows "the password is" in those languages.
+_FOREIGN_QUANTITY = re.compile(
+    r"\d+(?:[-~/]\d+)?(?:[- ]?(?:stell|zeichen|mal|bit|fach|tage|car[aá]ct|d[ií]gitos|veces|d[ií]as)"
+    r"| ?[位个個文字桁次回年月日天])|(?:19|20)\d\d [a-zß-ÿ]"
+)
 _CLAUSE_END = re.compile(r"[.,;)]* *(?:$|\n|[가-힣]|(?:and|but|so|btw|lol|if|please|ok)\b)|[.,;)]")
 _MORE_WORDS = re.compile(r"(?: [a-z]{2,12}){2,7}(?=[.,;]|\n|$)")
 
@@ -31,9 +37,8 @@ class Password(Recogniser):
 
     def find(self, text: str) -> Iterator[Span]:
         text = lower(text)
-        for match in _PASSWORD.finditer(text):
-            if place := _announced(text, match):
-                yield Span("PASSWORD", *place)
+        for pattern, read in ((_PASSWORD, _announced), (_FOREIGN, _announced_abroad)):
+            yield from (Span("PASSWORD", *place) for match in pattern.finditer(text) if (place := read(text, match)))
         for match in _PASSWORD_FIRST.finditer(text):
             if _is_strong(match["bare"]) and not _is_no_value(match["bare"]):
                 yield Span("PASSWORD", *match.span("bare"))
@@ -66,6 +71,20 @@ def _announced(text: str, match: re.Match[str]) -> tuple[int, int] | None:
     if _is_strong(value):
         return (start, end) if match["link"] or not re.fullmatch(r"20[12]\d", value) else None
     return (start, end) if _is_plain_password(text, match, value) else None
+
+
+def _announced_abroad(text: str, match: re.Match[str]) -> tuple[int, int] | None:
+    """We have no lists of these languages' words, so letters alone count only where they cannot be the sentence's."""
+    if quoted := match["quoted"]:
+        is_value = _is_strong(quoted) or (match["link"] and re.fullmatch("[!-~ß-ÿ]+", quoted))
+        return match.span("quoted") if is_value and not _is_no_value(quoted) else None
+    start, value = match.start("bare"), match["bare"].rstrip(".,;:?)\"'`}")
+    if len(value) < 4 or _is_no_value(value) or _FOREIGN_QUANTITY.match(text, start):
+        return None
+    end, link = start + len(value), match["link"] or ""
+    stands_out = "lautet" in link or (match["cue"][0] > "ÿ" and link.strip() not in ("", "を", "が"))
+    is_plain = stands_out and value.isalpha() and re.match(r"[.,;)]|$|\n|。|です|だよ", text[end : end + 2])
+    return (start, end) if is_plain or _is_strong(value) else None
 
 
 def _is_plain_password(text: str, match: re.Match[str], value: str) -> bool:
