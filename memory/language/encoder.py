@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,6 +23,10 @@ Vector = NDArray[np.float32]
 _BERT = "gieok.memory.language.bert"
 _REMEMBERED = 256
 _BATCH_TOKENS = 256
+# Prose has about 0.3 tokens to a character, or twice that in Korean. Emoji, base64 and the like have one or more, cost
+# accordingly, and mean no more for being read to the end. The words of a text are indexed in full regardless.
+_TOKENS_PER_CHARACTER, _MORE_PER_SYLLABLE, _ALWAYS_READ = 0.55, 0.2, 128
+_SYLLABLE = re.compile("[가-힣\u3040-\u30ff\u3400-\u9fff]")
 _WORKERS = min(os.cpu_count() or 1, 4)
 
 
@@ -107,6 +112,9 @@ class _Model:
     def _windows(self, prefix: str, text: str) -> list[list[int]]:
         opening, closing = [self._tokens.opening, *self._tokens.ids(prefix.strip())], self._tokens.closing
         ids = self._tokens.ids(text.encode(errors="replace").decode())
+        if len(ids) > _ALWAYS_READ:
+            worth = _TOKENS_PER_CHARACTER * len(text) + _MORE_PER_SYLLABLE * _SYLLABLE.subn("", text)[1]
+            ids = ids[: max(_ALWAYS_READ, int(worth))]
         count = max(1, -(-len(ids) // (self._window - len(opening) - 1)))
         return [[*opening, *ids[len(ids) * n // count : len(ids) * (n + 1) // count], closing] for n in range(count)]
 

@@ -21,8 +21,9 @@ def has_hangul(text: str) -> bool:
     return _HANGUL.search(text) is not None
 
 
-# One turn's text is read by search, masking and the built-in mind in quick succession.
-@lru_cache(maxsize=32)
+# One turn's text is read by search, masking and the built-in mind in quick succession. Two recognisers read the
+# 67 or more windows of the longest message one after the other.
+@lru_cache(maxsize=128)
 def morphemes(text: str) -> tuple[Morpheme, ...]:
     with _LOADING:
         kiwi = _kiwi()

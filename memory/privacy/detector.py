@@ -12,6 +12,7 @@ from gieok.memory.privacy.fields import Keyed, read_keys
 from gieok.memory.privacy.rewriting import Rewritten, fold, rewrite
 from gieok.memory.privacy.sieve import suspect_regions
 from gieok.memory.privacy.spans import MARKERS, Span, disjoint, overlay
+from gieok.memory.privacy.tagger import allowance_for, may_read
 
 if TYPE_CHECKING:
     from presidio_analyzer import EntityRecognizer
@@ -71,7 +72,8 @@ class Detector:
             for passage in _PASSAGE.finditer(folded.text)
             for span in _shifted(self._identifiers(passage[0], remember=not secrets), passage.start())
         )
-        identifiers = disjoint([*(span for span in keyed.spans if not span.secret), *recognised])
+        with allowance_for(folded.text):
+            identifiers = disjoint([*(span for span in keyed.spans if not span.secret), *recognised])
         return _in_original(folded, overlay(folded.text, secrets, identifiers))
 
     def _secrets(self, text: str, folded: Rewritten, keyed: Keyed) -> list[Span]:
@@ -91,7 +93,7 @@ class Detector:
         spans = self._in_passages.get(passage)
         if spans is None:
             spans = self._loaded().analyse(passage, secret=False)
-            if remember:
+            if remember and may_read():
                 self._in_passages.put(passage, spans)
         return spans
 

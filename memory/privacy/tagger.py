@@ -1,6 +1,9 @@
 """A small English tagger of people, places and organisations. It is fetched once and then runs on this machine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,33 @@ from gieok.memory.language.tokeniser import load_tokens
 MODEL = "dslim/distilbert-NER"
 
 _PIECES_PER_WORD = 5  # the first few tell enough, and a long run of letters then costs no more than a word
+# A piece costs as much as embedding seven characters of prose. Chat needs one in forty characters.
+_PIECES_PER_CHARACTER, _ALWAYS_READ = 0.08, 4000
+_PIECES_PER_READING = 8  # what starting the network costs
+
+
+@dataclass
+class Allowance:
+    """How many word pieces the tagger may still read of one text."""
+
+    left: float
+
+
+_allowance: ContextVar[Allowance | None] = ContextVar("allowance", default=None)
+
+
+@contextmanager
+def allowance_for(text: str) -> Iterator[None]:
+    """A context variable, since Presidio hands a recogniser nothing but one passage."""
+    token = _allowance.set(Allowance(_ALWAYS_READ + _PIECES_PER_CHARACTER * len(text)))
+    try:
+        yield
+    finally:
+        _allowance.reset(token)
+
+
+def may_read() -> bool:
+    return (allowance := _allowance.get()) is None or allowance.left > 0
 
 
 class Tagger:
@@ -37,6 +67,8 @@ class Tagger:
         for word in words:
             firsts.append(len(ids))
             ids += self._tokens.ids(word)[:_PIECES_PER_WORD]
+        if allowance := _allowance.get():
+            allowance.left -= len(ids) + _PIECES_PER_READING
         output = self._network.forward_batch([[*ids, self._tokens.closing]]).last_hidden_state
         logits = np.einsum("wd,kd->wk", np.asarray(output)[0, firsts], self._weight) + self._bias
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))

@@ -95,14 +95,23 @@ def _spellings(key: str, type: str) -> Iterator[tuple[str, str, bool]]:
 def _occurrences(lowered: str, key: str, type: str) -> Iterator[Span]:
     """Where `key` stands as a word. Spacing is free in Korean, so "A사" is also "A 사", and "한빛 전자" "한빛전자"."""
     pieces = key.split() if key.isascii() or type != "WORD" else list(key.replace(" ", ""))
-    if not pieces or not all(piece in lowered for piece in pieces):
+    if not pieces or (first := lowered.find(pieces[0])) < 0 or not all(piece in lowered for piece in pieces[1:]):
         return
     gap = r"\s+" if key.isascii() else r"\s?" if type != "WORD" or len(pieces) > 2 or not _HANGUL.fullmatch(key) else ""
-    for match in re.finditer(gap.join(map(re.escape, pieces)), lowered):
-        if _stands_alone(
-            lowered, *match.span(), compounds=type != "PERSON" and len(key) > 2 and " " not in match[0][-2:]
-        ):
-            yield Span(type, *match.span())
+    for start, end in _places(lowered, pieces, gap, first):
+        compounds = type != "PERSON" and len(key) > 2 and " " not in lowered[max(start, end - 2) : end]
+        if _stands_alone(lowered, start, end, compounds=compounds):
+            yield Span(type, start, end)
+
+
+def _places(text: str, pieces: Sequence[str], gap: str, start: int) -> Iterator[tuple[int, int]]:
+    """From the first piece's first place on. A pattern for each of thousands of plain values would take seconds."""
+    if len(pieces) > 1:
+        yield from (match.span() for match in re.compile(gap.join(map(re.escape, pieces))).finditer(text, start))
+        return
+    while start >= 0:
+        yield start, (end := start + len(pieces[0]))
+        start = text.find(pieces[0], end)
 
 
 def _stands_alone(text: str, start: int, end: int, *, compounds: bool) -> bool:

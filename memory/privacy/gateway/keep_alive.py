@@ -4,17 +4,14 @@ A host's model cannot be made anew, and LangChain shares one client among models
 """
 
 from contextlib import suppress
-from operator import attrgetter
 from typing import Any, TypeVar
 from weakref import WeakSet
 
 from gieok.memory.forking import in_each_child, never_finalise
 from gieok.memory.privacy.gateway.destination import unwrapped
+from gieok.memory.privacy.gateway.proxies import http_clients
 
 T = TypeVar("T")
-
-# Where LangChain's models and embedders keep their httpx client.
-_CLIENTS = ("root_client._client", "client._client._client", "_client._client")
 
 _pools: WeakSet[Any] = WeakSet()
 
@@ -22,9 +19,8 @@ _pools: WeakSet[Any] = WeakSet()
 def unshared(model: T) -> T:
     """Returns the model, whose connections no child will use."""
     inner = unwrapped(model)
-    for path in _CLIENTS:
+    for client in http_clients(inner):
         with suppress(AttributeError):
-            client = attrgetter(path)(inner)
             transports = (client._transport, *client._mounts.values())
             _pools.update(transport._pool for transport in transports if hasattr(transport, "_pool"))
     fields = getattr(inner, "__dict__", {})

@@ -14,7 +14,7 @@ _PLAIN_TRANSPORTS = ("httpx.HTTPTransport", "httpx2.HTTPTransport")
 
 def detours(url: str, model: object = None) -> list[str]:
     """Each proxy by its host, and each unknown transport by its class's name."""
-    if clients := [client for path in _CLIENTS if hasattr(client := _at(model, path), "_transport_for_url")]:
+    if clients := http_clients(model):
         # A client's route was fixed when it was made, from its options and the environment of that moment.
         return [detour for client in clients if (detour := _detour_of(client, url))]
     options = {**getattr(model, "__dict__", {})}
@@ -24,6 +24,10 @@ def detours(url: str, model: object = None) -> list[str]:
         # HTTP clients send even a loopback request to the environment's proxy.
         proxies.append(getproxies().get(parts.scheme) or getproxies().get("all", ""))
     return [urlsplit(proxy if "//" in proxy else f"//{proxy}").hostname or "a proxy" for proxy in proxies if proxy]
+
+
+def http_clients(model: object) -> list[Any]:
+    return [client for path in _CLIENTS if hasattr(client := _at(model, path), "_transport_for_url")]
 
 
 def _detour_of(client: Any, url: str) -> str | None:

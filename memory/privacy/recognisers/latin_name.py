@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import lru_cache
 
 from gieok.memory.language.korean import has_hangul
 from gieok.memory.privacy.builtin_lists import any_of, words
@@ -11,7 +12,7 @@ from gieok.memory.privacy.english_name_cues import could_be_person, introduced, 
 from gieok.memory.privacy.particles import said_of_a_person
 from gieok.memory.privacy.recognisers import Recogniser, windows
 from gieok.memory.privacy.spans import Span, disjoint
-from gieok.memory.privacy.tagger import tagger
+from gieok.memory.privacy.tagger import may_read, tagger
 
 _CONTEXT = 5  # tokens that the tagger sees on each side of a word in doubt
 _LONGEST_READING = 64
@@ -29,15 +30,15 @@ _CAPITALISED_BEFORE = re.compile(rf"([A-ZÀ-Þ][{_LETTER}]+)(?: [A-Z]\.?)? $")
 
 
 class LatinName(Recogniser):
-    TYPES = ("PERSON",)
+    TYPES = ("PERSON", "WORD")
     SCORE = 0.5
 
     def find(self, text: str) -> Iterator[Span]:
         for offset, window in windows(text, 4000):
             tokens = _guessed_tokens(window)
-            for index in _people(tokens):
+            for index, type in _people(tokens):
                 first, last = (tokens[_reach(window, tokens, index, step)] for step in (-1, 1))
-                yield Span("PERSON", offset + first.start, offset + last.end)
+                yield Span(type, offset + first.start, offset + last.end)
 
 
 class _Guess(Enum):
@@ -56,11 +57,15 @@ class _Token:
     guess: _Guess
 
 
-def _people(tokens: Sequence[_Token]) -> Iterator[int]:
-    yield from (index for index, token in enumerate(tokens) if token.guess is _Guess.SURE)
+def _people(tokens: Sequence[_Token]) -> Iterator[tuple[int, str]]:
+    yield from ((index, "PERSON") for index, token in enumerate(tokens) if token.guess is _Guess.SURE)
     for reading in _readings(tokens):
-        odds = tagger().person_odds([_as_in_news(tokens[index]) for index in reading])
-        yield from (index for index, odd in zip(reading, odds, strict=True) if odd > _threshold(tokens[index]))
+        if may_read():
+            odds, type = tagger().person_odds([_as_in_news(tokens[index]) for index in reading]), "PERSON"
+        else:
+            # All that the tagger could have found is hidden, but as a word, which is not taken for a name elsewhere.
+            odds, type = [1.0] * len(reading), "WORD"
+        yield from ((index, type) for index, odd in zip(reading, odds, strict=True) if odd > _threshold(tokens[index]))
 
 
 def _readings(tokens: Sequence[_Token]) -> Iterator[range]:
@@ -134,6 +139,7 @@ def _guessed_tokens(text: str) -> list[_Token]:
     ]
 
 
+@lru_cache(maxsize=256)  # a word is asked about several times in a row
 def _is_ordinary(word: str) -> bool:
     """A word of the tagger's lower-case vocabulary, or an inflection or compound of such words."""
     word = word.lower()
