@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 QUALITY = ["recall", "periods", "lifecycle", "pii", "forget_requests"]
-COST = ["speed", "scale", "turns", "masking", "footprint", "erasure", "page", "transfer", "load", "faults"]
+COST = ["speed", "scale", "turns", "masking", "awkward", "footprint", "erasure", "page", "transfer", "load", "faults"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data")
