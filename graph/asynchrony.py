@@ -7,6 +7,7 @@ from contextvars import copy_context
 from functools import partial
 from typing import ParamSpec, TypeVar
 
+from gieok.memory.cancellation import cancelling_on_error
 from gieok.memory.forking import PerProcess
 
 P = ParamSpec("P")
@@ -17,5 +18,7 @@ _pool = PerProcess(lambda: ThreadPoolExecutor(256, thread_name_prefix="gieok"))
 
 
 async def in_thread(function: Callable[P, T], /, *arguments: P.args, **options: P.kwargs) -> T:
-    call = partial(copy_context().run, partial(function, *arguments, **options))
-    return await asyncio.get_running_loop().run_in_executor(_pool(), call)
+    """Cancelling it also stops the function, at its next model call or long computation."""
+    with cancelling_on_error():
+        call = partial(copy_context().run, partial(function, *arguments, **options))
+        return await asyncio.get_running_loop().run_in_executor(_pool(), call)

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING, Protocol, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from gieok.memory.cancellation import stop_if_cancelled
 from gieok.memory.errors import InputError
 from gieok.memory.forking import cached_property
 from gieok.memory.language.encoder import Embedder, Encoder
@@ -77,6 +78,7 @@ class Engine:
 
     def remove_secrets(self, text: str) -> Secretless:
         """All text passes here before it is stored, embedded or sent."""
+        stop_if_cancelled()
         return remove_secrets(storable(text), self.detector)
 
     def without_secrets(self, text: str) -> str:

@@ -34,7 +34,8 @@ class Settings(BaseSettings):
     model: str | None = None
     api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
     base_url: str | None = Field(None, validation_alias=AliasChoices("OPENAI_BASE_URL", "OPENAI_API_BASE"))
-    model_timeout: PositiveFloat = 120
+    model_timeout: PositiveFloat = 600
+    require_finish_reason: bool = True
     memory_tools: bool = True
     encoder: str = DEFAULT_ENCODER
 
@@ -51,6 +52,10 @@ class Settings(BaseSettings):
     auth: str | None = None
     redis_url: SecretStr | None = None
     max_body_bytes: PositiveInt = 2_000_000
+    max_new_characters: PositiveInt = 500_000
+    max_runs: PositiveInt = 16
+    max_open_requests: PositiveInt = 64
+    max_requests_per_minute: PositiveInt = 1200
 
     expiry: bool = True
     episode_days: PositiveInt = 183

@@ -1,6 +1,7 @@
 """Gieok as middleware for LangChain's `create_agent`."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any, NotRequired, cast
 from uuid import uuid4
@@ -138,7 +139,8 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
     def _masked(self, request: Request) -> tuple[Request, Command[Any]]:
         """The request with the masked prompt, and with a model that restores its reply."""
         ticket, engine = self._models.admit(request.model)
-        to = cast(ChatGateway, engine.chat).destination
+        gateway = cast(ChatGateway, engine.chat)
+        to = gateway.destination
         report: Data = cast(Data, request.state).get("memory", {})
         if not report.get("open"):
             report = _report(self._received(request.messages), open=True)
@@ -156,7 +158,7 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
                 outgoing, local_only = disclosed_prompt(turn, to), has_read_local_only(turn)
                 report = {**report, "local_only": local_only}
         outgoing = outgoing or self._standby.prompt(turn, to)
-        model, prompt = HostModel.around(request.model, to, outgoing.key), list(outgoing.messages)
+        model, prompt = HostModel.around(gateway, outgoing.key), list(outgoing.messages)
         if report.get("local_only"):
             # Later middleware may swap in a remote model, so this prompt travels inside the local one.
             model.sealed, prompt = prompt, [SystemMessage(""), question_in(prompt)]
@@ -216,8 +218,13 @@ class HostModel(StandInModel):
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
     ) -> AsyncIterator[ChatGenerationChunk]:
         chunks = self._stream(messages, stop, **options)
-        while (chunk := await in_thread(lambda: next(chunks, None))) is not None:
-            yield chunk
+        try:
+            while (chunk := await in_thread(lambda: next(chunks, None))) is not None:
+                yield chunk
+        finally:
+            # It cannot be closed while a thread is inside it, but that thread has been cancelled.
+            with suppress(ValueError):
+                chunks.close()
 
 
 def _report(turn: TurnState, **more: object) -> Data:

@@ -6,12 +6,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gieok.memory.cancellation import stop_if_cancelled
 from gieok.memory.downloads import cache_folder, converted
 from gieok.memory.errors import SetupError
 from gieok.memory.forking import PerProcess
@@ -102,8 +104,14 @@ class _Model:
         windows = [(row, ids) for row, text in enumerate(texts) for ids in self._windows(prefix, text)]
         windows.sort(key=lambda window: -len(window[1]))
         batches = list(_batches([ids for _, ids in windows]))
+        caller = copy_context()
+
+        def unless_cancelled(batch: list[list[int]]) -> list[Vector]:
+            caller.copy().run(stop_if_cancelled)
+            return self._pool(batch)
+
         with ThreadPoolExecutor(_WORKERS) as pool:
-            pooled = pool.map(self._pool, batches) if len(batches) > 1 else map(self._pool, batches)
+            pooled = (pool.map if len(batches) > 1 else map)(unless_cancelled, batches)
             sums = np.zeros((len(texts), self.dimension), np.float32)
             for (row, _), vector in zip(windows, (vector for batch in pooled for vector in batch), strict=True):
                 sums[row] += vector

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from gieok.memory.cancellation import stop_if_cancelled
 from gieok.memory.forking import Lock, PerProcess
 from gieok.memory.language.text_cache import TextCache
 from gieok.memory.privacy.fields import Keyed, read_keys
@@ -98,6 +99,8 @@ class Detector:
         return spans
 
     def _loaded(self) -> "Analyser":
+        # Every analysis of a passage begins here.
+        stop_if_cancelled()
         with self._loading:
             if self._analyser is None:
                 from gieok.memory.privacy.analyser import Analyser

@@ -1,9 +1,13 @@
 """The ways in which OpenAI and compatible servers fail, or end a reply early."""
 
 import pytest
+from langchain.agents import create_agent
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
 
-from gieok import ModelError, Turn, build_graph
+from gieok import MemoryMiddleware, ModelError, Turn, build_graph
 from gieok.memory.privacy.gateway import chat as gateway
+from tests.embedding.helpers import chat_model
 from tests.support.model import Call, Ending, Failure, Refusal
 from tests.support.world import Chat, texts
 
@@ -136,6 +140,34 @@ def test_openai_is_told_to_keep_nothing_and_its_broken_stream_is_no_reply(openai
 
 
 def test_a_compatible_server_gets_no_option_that_it_may_lack(model, chat):
-    model.will("reply", Ending("All of it.", None))
+    model.will("reply", "All of it.")
     assert streamed(chat(), "hello") == "All of it."
     assert model.requests[0].body.keys() == {"model", "messages", "stream", "tools"}
+
+
+@pytest.mark.parametrize("given", ["by settings", "as an object", "with options", "with a fallback", "to an agent"])
+def test_a_stream_without_a_finish_reason_is_no_reply(model, open_memory, given):
+    own = chat_model(model)
+    models = {"as an object": own, "with options": own.bind(seed=1), "with a fallback": own.with_fallbacks([own])}
+    memory = open_memory(model=models.get(given))
+    graph = create_agent(own, middleware=[MemoryMiddleware(memory)]) if given == "to an agent" else build_graph(memory)
+    model.always["reply"] = Ending("The first half", None)
+    with pytest.raises(ModelError, match="broke off"):
+        streamed(Chat(graph, "mina", "t1"), "hello")
+    assert texts(memory.user("mina").transcript("t1")) == ["hello"]
+    assert own.require_finish_signal is None
+
+
+def test_a_model_that_never_gives_a_finish_reason_can_still_be_used(model, open_memory):
+    model.always["reply"] = Ending("All of it.", None)
+    for options in (
+        {"require_finish_reason": False},
+        {"model": chat_model(model).model_copy(update={"require_finish_signal": False})},
+        {"model": GenericFakeChatModel(messages=iter([AIMessage("All of it.")])), "extraction": "background"},
+    ):
+        assert streamed(Chat(build_graph(open_memory(**options)), "mina"), "hello") == "All of it."
+
+
+def test_a_whole_answer_needs_no_finish_reason(model, chat):
+    model.will("reply", Ending("All of it.", None))
+    assert chat().ask("hello") == "All of it."

@@ -1,6 +1,7 @@
 """A scripted OpenAI-compatible server on loopback, which records what it is sent."""
 
 import json
+import select
 import threading
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
@@ -68,6 +69,15 @@ class Refusal:
     text: str = "I cannot help with that."
 
 
+@dataclass
+class Endless:
+    """An answer that never ends: "silence", "headers" byte by byte, "keep-alives", "tokens", or a "flood" of blanks."""
+
+    manner: str = "keep-alives"
+    begun: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
+    hung_up: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(0))
+
+
 def candidate(quote, text=None, kind="fact", **fields):
     """One candidate in an answer to `extract`."""
     return {"quote": quote, "text": text or quote, "kind": kind, **fields}
@@ -83,7 +93,7 @@ def judging(relation):
 
 
 class ScriptedModel:
-    """An answer is text, JSON data, a Call, a Refusal, an Ending, a Failure, or a function that gives one."""
+    """An answer is text, JSON data, a Call, a Refusal, an Ending, a Failure, Endless, or a function that gives one."""
 
     def __init__(self):
         self.requests = []
@@ -136,10 +146,14 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path.endswith("/embeddings"):
             failure = self.server.model.answer(Request("embed", body)) or _refused_input(body)
+            if isinstance(failure, Endless):
+                return self._go_on(failure)
             return self._fail(failure) if failure else self._send(200, _embeddings(body))
         opening = body["messages"][0]["content"]
         purpose = next((name for start, name in PURPOSES.items() if str(opening).startswith(start)), "reply")
         answer = self.server.model.answer(Request(purpose, body))
+        if isinstance(answer, Endless):
+            return self._go_on(answer)
         if isinstance(answer, Failure):
             return self._fail(answer)
         if not isinstance(answer, Ending):
@@ -150,6 +164,25 @@ class _Handler(BaseHTTPRequestHandler):
         choices = [*({"delta": delta} for delta in _deltas(message)), {"delta": {}, "finish_reason": finish}]
         events = [json.dumps(_completion("chat.completion.chunk", choice)) for choice in choices]
         return self._send(200, "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"]), "text/event-stream")
+
+    def _go_on(self, endless):
+        head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+        token = json.dumps(_completion("chat.completion.chunk", {"delta": {"role": "assistant", "content": "la "}}))
+        opening, piece = {
+            "silence": ("", ""),
+            "headers": (f"{head}X-Padding: ", "a"),
+            "keep-alives": (f"{head}\r\n", ": waiting\n\n"),
+            "tokens": (f"{head}\r\n", f"data: {token}\n\n"),
+            "flood": (f"{head}\r\n", " " * 2**20),
+        }[endless.manner]
+        self.close_connection = True
+        endless.begun.release()
+        try:
+            self.wfile.write(opening.encode())
+            while not select.select([self.connection], [], [], 0 if endless.manner == "flood" else 0.05)[0]:
+                self.wfile.write(piece.encode())
+        finally:
+            endless.hung_up.release()
 
     def _fail(self, failure):
         self._send(failure.status, {"error": {"message": failure.message, "code": failure.code}})

@@ -1,6 +1,7 @@
 """Calls to the chat model."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
@@ -22,6 +23,8 @@ DEFAULT_MODEL = "gpt-5.4-mini"
 BUILT_IN = "builtin"
 
 _OPENAI = "https://api.openai.com/v1"
+# Where a model with bound options, retries, fallbacks or configurable fields keeps the real ones.
+_WRAPPED = ("bound", "runnable", "fallbacks", "default")
 
 
 class ChatGateway:
@@ -29,7 +32,8 @@ class ChatGateway:
         admit_chat_model(destination, settings)
         self.destination = destination
         self.takes_unmaskable = destination.local or settings.send_unmaskable
-        self._model = PerProcess(lambda: unshared(load()))
+        self._load = PerProcess(lambda: unshared(load()))
+        self.seconds, self._requires_finish = settings.model_timeout, settings.require_finish_reason
         self._lacks: set[str] = set()
         self._structured: dict[str, Any] = {}  # by purpose, each of which has one schema
 
@@ -50,13 +54,19 @@ class ChatGateway:
         return cls(destination, lambda: _openai(destination, url, settings), settings)
 
     def warm(self) -> None:
-        self._model()
+        self._load()
+
+    def model(self) -> "BaseChatModel":
+        model: BaseChatModel = _requiring_finish(self._load()) if self._requires_finish else self._load()
+        return model
 
     def reply(self, outgoing: "Outgoing", tools: Sequence[Any], optional: Sequence[Any]) -> "AIMessage":
         """For a prompt that is in the ledger. A model that cannot call tools goes without the optional ones."""
         from gieok.memory.privacy.gateway.restoring import RestoringChatModel
 
-        model = RestoringChatModel(inner=self._model(), destination=self.destination, key=outgoing.key)
+        model = RestoringChatModel(
+            inner=self.model(), destination=self.destination, seconds=self.seconds, key=outgoing.key
+        )
         if tools:
             return model.bind_tools([*tools, *optional]).invoke(outgoing.messages)
         if not optional:
@@ -69,6 +79,7 @@ class ChatGateway:
 
     def ask(self, store: UserStore, outgoing: "Outgoing", purpose: str, schema: dict[str, Any] | None) -> "AIMessage":
         """A call that the user does not see. Its reply is still masked, for the caller to check."""
+        from gieok.memory.privacy.gateway.deadline import within
         from gieok.memory.privacy.gateway.outgoing import disclose
         from gieok.memory.privacy.gateway.restoring import UNSTREAMED
 
@@ -76,13 +87,14 @@ class ChatGateway:
 
         def plain() -> "AIMessage":
             with explained(self.destination):
-                return self._model().invoke(outgoing.messages, UNSTREAMED)
+                return within(self.seconds, partial(self.model().invoke, outgoing.messages, UNSTREAMED))
 
         def structured() -> "AIMessage":
             with explained(self.destination):
                 if purpose not in self._structured:
-                    self._structured[purpose] = self._model().with_structured_output(schema or {}, include_raw=True)
-                reply: AIMessage = self._structured[purpose].invoke(outgoing.messages, UNSTREAMED)["raw"]
+                    self._structured[purpose] = self.model().with_structured_output(schema or {}, include_raw=True)
+                call = partial(self._structured[purpose].invoke, outgoing.messages, UNSTREAMED)
+                reply: AIMessage = within(self.seconds, call)["raw"]
                 return reply
 
         reply = self._preferring("schemas", structured, plain) if schema else plain()
@@ -103,16 +115,31 @@ class ChatGateway:
             return reply
 
 
+def _requiring_finish(model: Any) -> Any:
+    """A copy for which a stream without a finish reason is an error, if the model speaks OpenAI's protocol.
+
+    LangChain checks that only at OpenAI's own address. Other providers may say it otherwise or never, so their
+    integrations decide, and so does a caller who has set `require_finish_signal`.
+    """
+    if isinstance(model, list):
+        return list(map(_requiring_finish, model))
+    fields = getattr(model, "__dict__", {})
+    if any(kind.__name__ == "BaseChatOpenAI" for kind in type(model).__mro__):
+        undecided = model.require_finish_signal is None
+        return model.model_copy(update={"require_finish_signal": True}) if undecided else model
+    wrapped = {name: _requiring_finish(fields[name]) for name in _WRAPPED if name in fields}
+    return model.model_copy(update=wrapped) if wrapped and hasattr(model, "model_copy") else model
+
+
 def _openai(destination: Destination, url: str, settings: Settings) -> "BaseChatModel":
     from langchain_openai import ChatOpenAI
     from pydantic import SecretStr
 
     # Local servers take any key, but the client insists on one.
     key = settings.api_key or SecretStr("unused")
-    # OpenAI keeps what its Responses API is sent unless told not to, and always says when a stream is complete.
-    # Compatible servers may reject the one option and never send the other.
+    # OpenAI keeps what its Responses API is sent unless told not to. Compatible servers may reject the option.
     is_openai = f".{urlsplit(url).hostname}".endswith(f".{urlsplit(_OPENAI).hostname}")
-    own: dict[str, Any] = {"store": False, "require_finish_signal": True} if is_openai else {}
+    own: dict[str, Any] = {"store": False} if is_openai else {}
     if destination.local:
         own["openai_proxy"] = None  # or OPENAI_PROXY, which is meant for OpenAI, would get these requests too
     model = ChatOpenAI(

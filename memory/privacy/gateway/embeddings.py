@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from gieok.memory.privacy.gateway.deadline import within
 from gieok.memory.privacy.gateway.destination import Destination, admit_embedder
 from gieok.memory.privacy.gateway.failures import EMBEDDER_ADVICE, explained, failure
 from gieok.memory.privacy.gateway.keep_alive import unshared
@@ -31,7 +32,7 @@ class EmbeddingGateway:
         self.name = ":".join(
             dict.fromkeys(map(str, filter(None, [type(embeddings).__name__, self.destination.model, size])))
         )
-        self._embeddings = unshared(embeddings)
+        self._embeddings, self._seconds = unshared(embeddings), settings.model_timeout
 
     def behind(self, masker: Masker) -> "MaskedEmbedder":
         return MaskedEmbedder(self, masker)
@@ -41,7 +42,12 @@ class EmbeddingGateway:
         masked = [_fitted(masking(text)) for text in texts]
         disclose(masker.store, self.destination, "search" if query else "embed", (), masking.key_to("\n".join(masked)))
         with explained(self.destination, EMBEDDER_ADVICE):
-            rows = [self._embeddings.embed_query(masked[0])] if query else self._embeddings.embed_documents(masked)
+            rows = within(
+                self._seconds,
+                lambda: (
+                    [self._embeddings.embed_query(masked[0])] if query else self._embeddings.embed_documents(masked)
+                ),
+            )
             vectors = np.array(rows, dtype=np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
             raise failure(self.destination, "did not return one vector for each text: check that it is an embedder")

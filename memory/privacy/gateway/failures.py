@@ -19,15 +19,20 @@ ADVICE = {
     "missing": "was not found: check GIEOK_MODEL and OPENAI_BASE_URL",
     "rate": "is over its rate limit: wait a little, and try again",
     "quota": "has no credit left: add some, or raise the account's spending limit",
-    "timeout": "took too long: try again, or raise GIEOK_MODEL_TIMEOUT",
+    "timeout": "took too long for its client: try again, or raise the model's own timeout",
     "connection": "cannot be reached: check that it runs, and OPENAI_BASE_URL",
     "overflow": "cannot read that much: start a new session, or lower GIEOK_CONTEXT_TOKENS",
-    "broken": "broke off in the middle of its reply: try again",
+    "broken": (
+        "broke off in the middle of its reply: try again, "
+        "or set GIEOK_REQUIRE_FINISH_REASON=false if its server never sends a finish reason"
+    ),
+    "deadline": "took too long: try again, or raise GIEOK_MODEL_TIMEOUT",
+    "endless": "sent far more than any answer holds, and was cut off: try again, or look at its log",
     "length": "ran out of tokens before it had finished: give it a longer context or a higher output limit",
     "content_filter": "was stopped by its provider's content filter: reword the message, or choose another GIEOK_MODEL",
     "refusal": "declined to answer: reword the message, or choose another GIEOK_MODEL",
 }
-# An embedder is given in code, so no setting of ours reaches it.
+# An embedder is given in code, so only the deadline is a setting of ours.
 EMBEDDER_ADVICE = ADVICE | {
     "key": "refused the key: check the embedder's API key",
     "access": "denied access: check that the embedder's API key may use it",
@@ -37,7 +42,18 @@ EMBEDDER_ADVICE = ADVICE | {
     "overflow": "cannot read that much: choose an embedder that takes 1,000 tokens or more",
 }
 
+
+class DeadlineError(Exception):
+    """The call was not over within GIEOK_MODEL_TIMEOUT."""
+
+
+class EndlessReplyError(Exception):
+    """The call was ended for the sheer size of its answer."""
+
+
 _BY_KIND: dict[type[Exception], str] = {
+    DeadlineError: "deadline",
+    EndlessReplyError: "endless",
     exceptions.ModelAuthenticationError: "key",
     exceptions.ModelPermissionDeniedError: "access",
     exceptions.ModelNotFoundError: "missing",

@@ -1,7 +1,8 @@
 """A chat model whose replies come back with their placeholders restored, token by token."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any, cast
 from uuid import uuid4
@@ -14,6 +15,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import Runnable, RunnableConfig
 from pydantic import Field
 
+from gieok.memory.privacy.gateway.deadline import streamed_within, within
 from gieok.memory.privacy.gateway.destination import Destination
 from gieok.memory.privacy.gateway.failures import explained, failure, why_unfinished
 from gieok.memory.privacy.gateway.outgoing import UNRESTORED, rewritten_data
@@ -26,6 +28,7 @@ UNSTREAMED: RunnableConfig = {"tags": ["nostream"]}
 class RestoringChatModel(BaseChatModel):
     inner: Any = Field(exclude=True, repr=False)
     destination: Destination
+    seconds: float  # for each whole call
     key: dict[str, str] = Field(exclude=True, repr=False)
 
     @property
@@ -44,7 +47,7 @@ class RestoringChatModel(BaseChatModel):
         **options: Any,
     ) -> ChatResult:
         with explained(self.destination):
-            reply = self.inner.invoke(messages, UNSTREAMED, stop=stop, **options)
+            reply = within(self.seconds, lambda: self.inner.invoke(messages, UNSTREAMED, stop=stop, **options))
         return ChatResult(generations=[ChatGeneration(message=self._restored(reply))])
 
     def _stream(
@@ -53,11 +56,12 @@ class RestoringChatModel(BaseChatModel):
         stop: list[str] | None = None,
         run_manager: CallbackManagerForLLMRun | None = None,
         **options: Any,
-    ) -> Iterator[ChatGenerationChunk]:
+    ) -> Generator[ChatGenerationChunk, None, None]:
         restorer = StreamRestorer(self.key)
         chunks: list[AIMessage] = []
-        with explained(self.destination):
-            for chunk in self.inner.stream(messages, UNSTREAMED, stop=stop, **options):
+        stream = streamed_within(self.seconds, lambda: self.inner.stream(messages, UNSTREAMED, stop=stop, **options))
+        with explained(self.destination), closing(stream):
+            for chunk in stream:
                 chunks.append(chunk)
                 if text := restorer.feed(chunk.text):
                     yield ChatGenerationChunk(message=AIMessageChunk(content=text))

@@ -1,16 +1,16 @@
 """A host's chat model, as the host's agent gets it back from the gateway."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import Any, Self
 
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable
 from pydantic import Field
 
-from gieok.memory.privacy.gateway.destination import Destination
+from gieok.memory.privacy.gateway.chat import ChatGateway
 from gieok.memory.privacy.gateway.restoring import RestoringChatModel
 
 
@@ -24,9 +24,10 @@ class StandInModel(RestoringChatModel):
     )  # sent in place of any other prompt
 
     @classmethod
-    def around(cls, model: BaseChatModel, destination: Destination, key: dict[str, str]) -> Self:
+    def around(cls, gateway: ChatGateway, key: dict[str, str]) -> Self:
+        model, to = gateway.model(), gateway.destination
         profile = getattr(model, "profile", None)
-        return cls(inner=model, destination=destination, key=key, model_name=destination.model, profile=profile)
+        return cls(inner=model, destination=to, seconds=gateway.seconds, key=key, model_name=to.model, profile=profile)
 
     def bind_tools(self, tools: Sequence[Any], **options: Any) -> Runnable[LanguageModelInput, AIMessage]:
         if "response_format" not in options:
@@ -47,5 +48,5 @@ class StandInModel(RestoringChatModel):
 
     def _stream(
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **options: Any
-    ) -> Iterator[ChatGenerationChunk]:
+    ) -> Generator[ChatGenerationChunk, None, None]:
         return super()._stream(self.sealed or messages, stop, **options)
