@@ -9,6 +9,7 @@ from importlib.metadata import version
 from tempfile import TemporaryFile
 from typing import IO, Annotated, Any, Literal
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, StreamingResponse
@@ -32,8 +33,8 @@ from gieok import (
     StoreError,
     UserMemory,
 )
-from gieok.graph.asynchrony import in_thread
 from gieok.graph.auth import check_auth, identify
+from gieok.graph.limits import RequestLimits
 from gieok.http import schemas
 from gieok.internals import reach_database, settings_of, token_auth
 
@@ -54,7 +55,9 @@ router = APIRouter(dependencies=[Security(HTTPBearer(auto_error=False))], respon
 
 
 async def _caller(request: Request) -> UserMemory:
-    user: UserMemory = request.app.state.memory.user((await identify(request.app.state.auth, request))["identity"])
+    user_id = (await identify(request.app.state.auth, request))["identity"]
+    request.app.state.limits.admit(user_id)
+    user: UserMemory = request.app.state.memory.user(user_id)
     return user
 
 
@@ -71,16 +74,20 @@ def rest_app(
     app = FastAPIOffline(title="Gieok", version=version("gieok"), redoc_url=None, static_url="/docs/assets", **options)
     app.state.memory, app.state.auth = memory, auth or token_auth(memory)
     check_auth(app.state.auth)
+    app.state.limits = RequestLimits(settings_of(memory))
+    app.add_middleware(app.state.limits.around)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=settings_of(memory).max_body_bytes)
     app.add_exception_handler(GieokError, _explain)
     app.exception_handler(RequestValidationError)(_explain_invalid)
     app.include_router(router)
+    # Threads of its own, so that it never waits behind users' work.
+    for_health = CapacityLimiter(4)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
         """It needs no token, and gives 503 while the database or Redis does not answer."""
         try:
-            await in_thread(reach_database, memory)
+            await to_thread.run_sync(reach_database, memory, limiter=for_health)
         except StoreError:
             # The usual message names the database's address.
             raise StoreError("The database does not answer.") from None

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import uvicorn
-from anyio import from_thread
+from anyio import from_thread, to_thread
 from fastapi import FastAPI, Request
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import RedirectResponse
@@ -19,6 +19,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from gieok import Memory, authenticated_user, build_graph
 from gieok.graph import aegra
 from gieok.graph.auth import check_auth, identify, load_auth
+from gieok.graph.limits import RequestLimits
 from gieok.http.rest import rest_app
 from gieok.internals import agent_server, settings_of, start_sweeping, token_auth
 from gieok.page import page_app
@@ -40,6 +41,9 @@ def server_app(
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # The REST routes and the page share these threads, and one user must not be able to hold them all.
+        threads = to_thread.current_default_thread_limiter()
+        threads.total_tokens = max(threads.total_tokens, 4 * settings.max_open_requests)
         async with agents.running():
             # What was due when the last process died must not wait for someone's next message.
             start_sweeping(memory)
@@ -52,23 +56,27 @@ def server_app(
         allow_origins=["*"],
         allow_methods=["*"],
         allow_headers=["*"],
-        expose_headers=["Content-Location", "Location"],
+        expose_headers=["Content-Location", "Location", "Retry-After"],
     )
     app.add_route("/ui", lambda _: RedirectResponse("ui/"), include_in_schema=False)
     # The page takes whole exports for import, and has small limits of its own on everything else.
-    app.mount("/ui", RequestBodyLimitMiddleware(page_app(memory, partial(_holder, auth)), MAX_UPLOAD_BYTES))
+    app.mount(
+        "/ui", RequestBodyLimitMiddleware(page_app(memory, partial(_holder, auth, app.state.limits)), MAX_UPLOAD_BYTES)
+    )
     app.mount("/", agents.app)
     return app
 
 
-def _holder(auth: Auth, token: str) -> str | None:
+def _holder(auth: Auth, limits: RequestLimits, token: str) -> str | None:
     """The page's login form takes the same token as the routes do. It asks from a worker thread."""
     headers = [(b"authorization", f"Bearer {token}".encode(errors="replace"))]
     request = Request({"type": "http", "method": "GET", "path": "/ui/", "query_string": b"", "headers": headers})
     try:
-        return str(from_thread.run(identify, auth, request)["identity"])
+        user_id = str(from_thread.run(identify, auth, request)["identity"])
     except HTTPException:
         return None
+    limits.admit(user_id)
+    return user_id
 
 
 def serve(app: FastAPI, listener: socket.socket) -> None:

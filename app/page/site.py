@@ -20,7 +20,7 @@ from gieok.page import erasure_pages, ledger_page, memory_pages, transfer_pages
 from gieok.page.screen import Screen
 from gieok.page.visit import Authenticate, SignedOutError, Site, Visiting, sign_in, sign_in_routes
 
-_STATUS_PHRASES = {404: "missing", 405: "missing", 413: "too_large"}
+_STATUS_PHRASES = {404: "missing", 405: "missing", 413: "too_large", 429: "too_many"}
 
 _ELSEWHERE = "Open the link that `gieok ui` printed.\n`gieok ui`가 출력한 링크를 열어 주세요.\n"
 
@@ -125,7 +125,9 @@ def _explain(request: Request, error: Exception) -> Response:
         case _:
             status, phrase, detail = 500, "broken", None
     screen = getattr(request.state, "visit", None) or Screen(request)
-    return screen.render("error", status=status, phrase=phrase, detail=detail)
+    response = screen.render("error", status=status, phrase=phrase, detail=detail)
+    response.headers.update(getattr(error, "headers", None) or {})
+    return response
 
 
 def _same(given: str, secret: str) -> bool:

@@ -1,10 +1,13 @@
 """What every request passes before it reaches Aegra."""
 
+import asyncio
 import json
 import re
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any, NoReturn
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 from aegra_api.core.auth_deps import _AUTH_RESULT_SCOPE_KEY
 from aegra_api.models.auth import User
@@ -13,6 +16,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gieok.graph.aegra.run_limits import check_new_text, check_runs
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.auth import CLOSED, NO_THREAD, identify, may_use
 from gieok.graph.nested_text import all_without_secrets
@@ -25,6 +29,7 @@ from gieok.memory.turn.threads import claim
 
 _CLOSED = re.compile(r"/store(/.*)?|(/threads/[^/]+)?/runs/crons(/.*)?|/threads/prune")
 _ASSISTANT_READS = re.compile(r"(GET /assistants.*|POST /assistants/(search|count|[^/]+/versions))")
+_STARTS_RUN = re.compile(r"POST ((/threads/[^/]+)?/runs(/stream|/wait)?|/threads/[^/]+/commands)")
 _IN_THREAD = re.compile(r"/threads/(?!search$)([^/]+)")
 
 # A run of digits in one could pass for a secret.
@@ -34,29 +39,46 @@ _RESERVED = ("__pregel", "__gieok", "langgraph_auth_")
 
 
 class Gate:
-    """Authenticates, keeps the caller to their own threads, and takes the secrets out of the body."""
+    """Authenticates, keeps the caller to their own threads and limits, and takes the secrets out of the body."""
 
     def __init__(self, server: ASGIApp, engine: Engine, auth: Auth) -> None:
         self._server, self._engine, self._auth = server, engine, auth
+        self._turns = WeakValueDictionary[str, asyncio.Lock]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
         request = Request(scope, receive)
         user = User(**await identify(self._auth, request))
+        request.app.state.limits.admit(user.identity)
         path = scope["path"].removeprefix(scope.get("root_path", "")).rstrip("/")
         if _is_closed(request.method, path):
             raise HTTPException(403, CLOSED)
-        body = await in_thread(self._admit, user.identity, request.method, path, await request.body())
+        raw, starts_run = await request.body(), bool(_STARTS_RUN.fullmatch(f"{request.method} {path}"))
         headers = [(name, value) for name, value in scope["headers"] if name != b"content-length"]
         admitted = {**scope, "headers": headers, "user": user, _AUTH_RESULT_SCOPE_KEY: user}
-        return await self._server(admitted, _replaying(body, receive), send)
+        # A user's bodies take turns, so that cleaning them takes one thread, and each run is counted before the next.
+        async with AsyncExitStack() as turn:
+            if raw:
+                await turn.enter_async_context(self._turns.setdefault(user.identity, asyncio.Lock()))
+            if starts_run:
+                await in_thread(check_runs, self._engine.owner(user.identity))
+            body = await in_thread(self._admit, user.identity, request.method, path, raw)
+            if not starts_run:
+                await turn.aclose()
+
+            async def answer(message: Message) -> None:
+                await turn.aclose()
+                await send(message)
+
+            return await self._server(admitted, _replaying(body, receive), answer)
 
     def _admit(self, user_id: str, method: str, path: str, raw: bytes) -> bytes:
         body = self._cleaned(raw) if raw else {}
         thread = found[1] if (found := _IN_THREAD.match(path)) else body.get("thread_id")
         if thread and not may_use(self._engine, user_id, thread):
             raise HTTPException(404, NO_THREAD)
+        check_new_text(self._engine.owner(user_id), body.get("params") if path.endswith("/commands") else body)
         if thread and method == "POST" and path.endswith("/state"):
             self._claim(user_id, thread)
         return json.dumps(body).encode() if raw else b""

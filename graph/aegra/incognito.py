@@ -29,7 +29,7 @@ def install() -> None:
     submit_to_any_worker = executor.submit
 
     async def submit(job: RunJob) -> None:
-        if not _is_incognito(job.execution.config, job.execution.context):
+        if not is_incognito(job.execution.config, job.execution.context):
             return await submit_to_any_worker(job)
         held[job.identity.run_id] = Held(RunBroker(job.identity.run_id))
         return await LocalExecutor().submit(job)
@@ -40,7 +40,7 @@ def install() -> None:
 
 
 def _leave_out_input(_mapper: object, _connection: object, run: Run) -> None:
-    if _is_incognito(run.config or {}, run.context or {}):
+    if is_incognito(run.config or {}, run.context or {}):
         # Running from the start, or another worker would take it for a queued run that was lost.
         run.status, run.input, run.execution_params = "running", None, None
         run.config, run.context = {}, {"remember": False}
@@ -51,7 +51,7 @@ def _put_in_output(run: Run, _context: object) -> None:
         set_committed_value(run, "output", aside.output)
 
 
-def _is_incognito(config: Mapping[str, Any], context: Mapping[str, Any]) -> bool:
+def is_incognito(config: Mapping[str, Any], context: Mapping[str, Any]) -> bool:
     """Read as the graph will read it. A value that it will refuse is no consent to store anything either."""
     try:
         wishes = [

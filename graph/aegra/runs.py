@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextvars import ContextVar
 from functools import partial
 from typing import Any
 from uuid import uuid4
@@ -13,13 +13,12 @@ from aegra_api.models.run_job import RunJob
 from aegra_api.services import run_executor, worker_executor
 from aegra_api.services.streaming_service import streaming_service
 from aegra_api.services.worker_executor import WorkerExecutor
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.tracers.context import register_configure_hook
 
 from gieok.graph.aegra import incognito, streams
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.nested_text import rewrite_all
-from gieok.memory.errors import ErasedMeanwhileError, GieokError, ModelError, StoreError
+from gieok.memory.cancellation import cancelling_on_error
+from gieok.memory.errors import ErasedMeanwhileError, GieokError, StoreError
 from gieok.memory.language.text import storable
 from gieok.memory.owner import Engine, Owner
 from gieok.memory.store import aegra, users
@@ -32,20 +31,8 @@ _PAUSES_SECONDS = (0.5, 1, 2, 4, 8)
 _OVERTAKEN = {"notices": ["Something was erased while this ran, so its output was not kept."]}
 # By run, until its stream has been told.
 _reasons: dict[str, str] = {}
-
-
-class _Attempt(BaseCallbackHandler):
-    """Cancelling a run does not stop the thread that waits for its model, which would go on to store the reply."""
-
-    raise_error = run_inline = True
-    over = False
-
-    def on_llm_end(self, *_: object, **__: object) -> None:
-        if self.over:
-            raise ModelError("The run ended before the model had answered.")
-
-
-_attempt: ContextVar[_Attempt | None] = ContextVar("gieok_attempt", default=None)
+# By user: all their runs without Redis, and otherwise the incognito ones.
+in_this_process = Counter[str]()
 
 
 def install(engine: Engine) -> None:
@@ -53,9 +40,14 @@ def install(engine: Engine) -> None:
     execute, signal_error = run_executor.execute_run, streaming_service.signal_run_error
 
     async def execute_here(job: RunJob) -> None:
+        user_id = job.user.identity
+        in_this_process[user_id] += 1
         try:
             await execute(job)
         finally:
+            in_this_process[user_id] -= 1
+            if not in_this_process[user_id]:
+                del in_this_process[user_id]
             await streams.let_go(job.identity.run_id)
 
     async def signal_run_error(run_id: str, error_message: str, error_type: str = "Error") -> None:
@@ -70,7 +62,9 @@ def install(engine: Engine) -> None:
 async def _explained(engine: Engine, stream: Stream, job: RunJob) -> Any:
     """The server stores an error's message, and only ours are sure to quote nothing."""
     try:
-        return await _persistently(engine, stream, job)
+        # For the synchronous nodes of a host's graph, which LangGraph runs in threads of its own.
+        with cancelling_on_error():
+            return await _persistently(engine, stream, job)
     except GieokError as error:
         _reasons[job.identity.run_id] = str(error)
         raise
@@ -119,18 +113,13 @@ def _mend_leases() -> None:
     execute, release = WorkerExecutor._execute_with_lease, worker_executor._release_lease
 
     async def execute_with_lease(self: WorkerExecutor, run_id: str, worker_name: str) -> None:
-        _attempt.set(attempt := _Attempt())
-        try:
-            # A worker that lost a run may take it again, and its first attempt must not pass for the second.
-            await execute(self, run_id, f"{worker_name}-{uuid4().hex[:8]}")
-        finally:
-            attempt.over = True
+        # A worker that lost a run may take it again, and its first attempt must not pass for the second.
+        await execute(self, run_id, f"{worker_name}-{uuid4().hex[:8]}")
 
     async def release_lease(run_id: str, worker_name: str) -> None:
         # The lease of an unfinished run must be left to expire: only then is the run recovered.
         if await worker_executor._is_run_terminal(run_id):
             await release(run_id, worker_name)
 
-    register_configure_hook(_attempt, inheritable=True)
     WorkerExecutor._execute_with_lease = execute_with_lease  # type: ignore[method-assign]
     worker_executor._release_lease = release_lease

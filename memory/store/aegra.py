@@ -61,5 +61,14 @@ def clear_older_than(tx: Transaction, age: timedelta) -> None:
     tx.run(f"UPDATE runs SET {_BLANK} WHERE updated_at < now() - %(age)s AND {_HOLDS_ANY}", age=age)
 
 
+def runs_with_workers(tx: Transaction) -> int:
+    """The user's runs that wait in the queue, or that a worker has claimed."""
+    query = """
+        SELECT count(*) FROM runs
+        WHERE user_id = %(user)s AND (status = 'pending' OR (status = 'running' AND claimed_by IS NOT NULL))
+    """
+    return int(tx.value(query))
+
+
 def has_thread(tx: Transaction, thread: str) -> bool:
     return bool(tx.value("SELECT 1 FROM thread WHERE user_id = %(user)s AND thread_id = %(thread)s", thread=thread))

@@ -43,6 +43,14 @@ def with_refs(tx: Transaction, session: str, refs: Collection[str]) -> dict[str,
     return {found.ref: found for found in tx.records(Episode, query, refs=list(refs), session=session) if found.ref}
 
 
+def count_by_text(tx: Transaction, texts: Collection[str]) -> dict[str, int]:
+    query = """
+        SELECT text, count(*) FROM episodes
+        WHERE user_id = %(user)s AND text IN (SELECT unnest(%(texts)s::text[])) GROUP BY text
+    """
+    return {row["text"]: row["count"] for row in tx.rows(query, texts=list(texts))}
+
+
 def session_with_ref(tx: Transaction, refs: Collection[str]) -> str | None:
     query = "SELECT session FROM episodes WHERE user_id = %(user)s AND ref = ANY(%(refs)s) LIMIT 1"
     session: str | None = tx.value(query, refs=list(refs))

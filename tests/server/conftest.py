@@ -4,7 +4,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-pytest.register_assert_rewrite("tests.server.conversations", "tests.server.copies", "tests.server.talking")
+pytest.register_assert_rewrite(*(f"tests.server.{name}" for name in ("conversations", "copies", "crowding", "talking")))
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from tests.test_docs import ROOT, blocks
 
 @pytest.mark.skipif(not aegra.is_installed(), reason="needs Python 3.12 and the `serve` extra")
 def test_the_manuals_client_talks_to_the_manuals_server(memory, database_url, tmp_path):
-    client, app = blocks(ROOT / "docs" / "deploying.md", "python")
+    client, _, app = blocks(ROOT / "docs" / "deploying.md", "python")
     (tmp_path / "module.py").write_text(app, encoding="utf-8")
     command = [sys.executable, "-m", "uvicorn", "--no-access-log", "module:app"]
     user = new_user(memory)

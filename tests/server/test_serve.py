@@ -13,9 +13,11 @@ from gieok import build_graph
 from gieok.graph import aegra
 from tests.server.conversations import *  # noqa: F403
 from tests.server.copies import *  # noqa: F403
+from tests.server.crowding import *  # noqa: F403
 from tests.server.serving import client_of, http_of, new_user, serving
 from tests.server.talking import Talk, saying
-from tests.support.world import Chat, tables_holding
+from tests.support.world import Chat, tables_holding, texts
+from tests.test_docs import ROOT, blocks
 
 pytestmark = pytest.mark.skipif(not aegra.is_installed(), reason="needs Python 3.12 and the `serve` extra")
 
@@ -186,3 +188,16 @@ def test_the_example_runs(server, user):
     assert "found: " in result.stdout
     assert user.erasures()[0].id in result.stdout
     assert tables_holding(server.database_url, "Initech") == set()
+
+
+def test_deleting_a_thread_keeps_its_messages_and_the_manual_erases_them(server, client, user):
+    talk, other = Talk(client), Talk(client)
+    talk.say("My hideout is in Marrowgate")
+    other.say("I keep bees")
+    client.threads.delete(talk.thread)
+    assert [thread["thread_id"] for thread in client.threads.search()] == [other.thread]
+    assert texts(user.transcript(talk.thread)) == ["My hideout is in Marrowgate", "Noted."]
+    [erasing] = [code for code in blocks(ROOT / "docs" / "deploying.md", "python") if "/forget" in code]
+    exec(erasing, {"client": client, "thread": talk.thread})
+    assert tables_holding(server.database_url, "Marrowgate") == set()
+    assert texts(user.transcript(other.thread)) == ["I keep bees", "Noted."]
