@@ -157,6 +157,7 @@ class UserMemory:
         *,
         about: str | None = None,
         id: str | Sequence[str] | None = None,
+        also: str | Sequence[str] | None = None,
         session: str | None = None,
         since: date | str | None = None,
         until: date | str | None = None,
@@ -165,12 +166,16 @@ class UserMemory:
         dry_run: bool = False,
         scrub: bool = False,
     ) -> Receipt:
-        """Erase for good, with all that was worded from it. `scrub` also clears the embedded server's files at once."""
+        """Erase for good, with all that was worded from it.
+
+        `also` takes ids from a dry run's `similar`. `scrub` clears the embedded server's files at once.
+        """
         owner = self._owner
         scope = forget.scope_of(
             owner,
             about=about,
             ids=id,
+            also=also,
             session=session,
             since=since,
             until=until,

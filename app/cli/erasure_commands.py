@@ -12,11 +12,9 @@ from gieok.cli.arguments import DryRun, Home, Json, Since, Until, User, open_use
 from gieok.cli.output import by_name, day, minute, one_line, remark, say, say_fields, say_json, tally
 
 if TYPE_CHECKING:
-    from gieok import Item, Receipt
+    from gieok import Erasure, Item, Receipt
 
 commands = typer.Typer()
-
-_SHOWN_BEFORE_ASKING = 40
 
 
 @commands.command()
@@ -24,6 +22,7 @@ def forget(
     ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="Memories, messages or documents.")] = None,
     about: Annotated[str | None, Option("--about", "--topic", metavar="WORDS", help="All that names this.")] = None,
     id: Annotated[list[str] | None, Option("--id", hidden=True)] = None,
+    also: Annotated[list[str] | None, Option("--also", metavar="ID", help="What the preview only offered.")] = None,
     session: Annotated[str | None, Option("--session", metavar="ID", help="A whole session.")] = None,
     since: Since = None,
     until: Until = None,
@@ -44,6 +43,7 @@ def forget(
         preview = owner.forget(
             about=about,
             id=[*(ids or []), *(id or [])],
+            also=also,
             session=session,
             since=since,
             until=until,
@@ -56,7 +56,7 @@ def forget(
         if json and only_looking:
             say_json(_public(preview))
         elif not (json and yes):
-            _show(preview, zone_of(owner), limit=None if dry_run else _SHOWN_BEFORE_ASKING, aside=json)
+            _show(preview, zone_of(owner), aside=json)
         if only_looking:
             return
         if not (yes or _is_confirmed()):
@@ -82,9 +82,7 @@ def verify(
     with open_user(home, user) as owner:
         if log:
             erasures, zone = owner.erasures(), zone_of(owner)
-            lines = [
-                f"{one.id}  {minute(one.erased_at, zone)}  {one.scope:<10}  {tally(one.counts)}" for one in erasures
-            ]
+            lines = [f"{one.id}  {minute(one.erased_at, zone)}  {one.scope:<10}  {_logged(one)}" for one in erasures]
             say_json(erasures) if json else say("\n".join(lines) or "Nothing has been erased.")
             return
         checked = owner.verify(receipt, word=word)
@@ -111,25 +109,30 @@ def _is_confirmed() -> bool:
     return is_clear_yes(sys.stdin.readline(200))
 
 
-def _show(preview: "Receipt", zone: tzinfo | None, *, limit: int | None, aside: bool) -> None:
+def _show(preview: "Receipt", zone: tzinfo | None, *, aside: bool) -> None:
     def line(item: "Item") -> str:
         kind = "message" if item.kind == "episode" else item.kind
-        lead = "part: " * item.partial + (f"[{one_line(item.label, 200)}] " if item.label else "")
-        return f"{item.id}  {day(item.said_at, zone)}  {kind:<10}  {lead}{one_line(item.text, 200)}"
+        lead = "part: " * item.partial + (f"[{one_line(item.label)}] " if item.label else "")
+        return f"{item.id}  {day(item.said_at, zone)}  {kind:<10}  {lead}{one_line(item.text)}  ({item.why})"
 
-    lines = [*map(line, preview.items[:limit])]
-    if limit and len(preview.items) > limit:
-        lines.append(f"… and {len(preview.items) - limit:,} more, which --dry-run lists.")
-    lines.append(f"To erase: {tally(preview.counts)}." if preview.counts else "Nothing matches.")
+    lines = [*map(line, preview.items)]
+    lines += [f"The {each.kind} of {each.of} names the topic: {one_line(each.text)}" for each in preview.mentions]
+    totals = {"To erase": preview.gone, "To trim": preview.trimmed}
+    lines += [f"{deed}: {tally(counts)}." for deed, counts in totals.items() if counts] or ["Nothing matches."]
     if preview.similar:
-        lines += ["Only similar, and staying unless you add their ids:", *map(line, preview.similar)]
+        lines += ["Only similar, and staying unless you add --also ID:", *map(line, preview.similar)]
     (remark if aside else say)("\n".join(lines), "plain")
+
+
+def _logged(erasure: "Erasure") -> str:
+    return tally(erasure.counts) + (f" (of which only trimmed: {tally(erasure.trimmed)})" if erasure.trimmed else "")
 
 
 def _show_receipt(receipt: "Receipt") -> None:
     say_fields(
         {
-            "Erased": tally(receipt.counts) or "nothing",
+            "Erased": tally(receipt.gone) or ("" if receipt.trimmed else "nothing"),
+            "Trimmed": tally(receipt.trimmed),
             "Receipt": f"{receipt.id} (check it with `gieok verify {receipt.id}`)",
             "Already sent to": ", ".join(receipt.hosts),
             "Left to their host": ", ".join(f"thread {thread}" for thread in receipt.host_threads),

@@ -182,4 +182,5 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 def _seal(user: UserMemory, preview: Receipt) -> str:
     """It stands for a preview without storing it, so any worker can take the confirmation."""
     items = sorted((item.id, item.text) for item in preview.items)
+    items += [(mention.of, mention.text) for mention in preview.mentions]
     return hashlib.sha256(ascii((user.id, preview.scope, items)).encode()).hexdigest()[:32]

@@ -53,6 +53,7 @@ class Forgetting(Body):
 
     about: str | None = Field(None, description="A word or name.")
     id: list[str] | str | None = None
+    also: list[str] = Field([], description="Ids from a preview's `similar`, whose words should go too.")
     session: str | None = None
     since: date | None = None
     until: date | None = None
@@ -72,7 +73,7 @@ class Preview(BaseModel):
     trimmed: dict[str, int] = Field(description="Those of `counts` that would only lose a part.")
     items: tuple[Item, ...]
     mentions: tuple[Mention, ...] = Field(description="Summaries, attributes and thread titles that name the topic.")
-    similar: tuple[Item, ...] = Field(description="These stay, unless their ids are given too.")
+    similar: tuple[Item, ...] = Field(description="These stay, unless their ids are given as `also`.")
     confirm: str = Field(description="Send it with the same request to /forget.")
 
 

@@ -1,8 +1,9 @@
 """Forgetting in a conversation: the request, the preview, the answer to it, and the receipt."""
 
+import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import Any, Literal
 
@@ -19,7 +20,7 @@ from gieok.memory.language.cues import is_question
 from gieok.memory.language.phrases import phrase
 from gieok.memory.language.text import MAX_CHARACTERS
 from gieok.memory.owner import Owner
-from gieok.memory.records import Turn
+from gieok.memory.records import LEARNED_KINDS, Turn
 from gieok.memory.store import documents, episodes, erasure_log, erasure_search, hosted, memories, sessions
 from gieok.memory.store.erasure_log import Awaiting, Request
 
@@ -29,7 +30,7 @@ _PLAN = TypeAdapter(Plan)
 _RECENT_TURNS = 12
 _WORDS_IN_A_NAME = 4
 
-_PREVIEW_LINES = 15
+_PREVIEW_LINES, _OFFERS = 15, 5
 _WIDTH = 100
 _REMAINING = {
     DISK_SCRUB_DUE: "forget_scrub_due",
@@ -117,25 +118,26 @@ def withdraw(owner: Owner, session: str, like: str) -> Reply:
 
 def _preview_text(owner: Owner, previewed: Receipt, like: str) -> str:
     lines = [phrase("forget_nothing", like)]
+    entries = [
+        *(_line(owner, item, like) for item in previewed.items[:_PREVIEW_LINES]),
+        *(f"- {phrase(f'mention_{each.kind}', like)}: {_shortened(each.text)}" for each in previewed.mentions),
+    ][:_PREVIEW_LINES]
     if previewed.counts:
         opening = "forget_everything" if previewed.scope == "everything" else "forget_preview"
-        lines = [
-            phrase(opening, like, counts=_counts_text(previewed.counts, like)),
-            *_lines(owner, previewed.items[:_PREVIEW_LINES], like),
-        ]
-    if len(previewed.items) > _PREVIEW_LINES:
-        lines.append(phrase("forget_more", like, count=len(previewed.items) - _PREVIEW_LINES))
+        lines = [phrase(opening, like, counts=_tally(previewed, like)), *entries]
+    texts = [*(item.text for item in previewed.items), *(mention.text for mention in previewed.mentions)]
+    if len(texts) > len(entries) and previewed.scope != "everything":
+        lines.append(phrase("forget_more", like, count=len(texts) - len(entries)))
+    if previewed.scope != "everything" and (len(texts) > len(entries) or any(map(_is_long, texts))):
+        lines.append(phrase("forget_see_all", like, command=_command(owner, plan_of(previewed).scope)))
     if previewed.similar:
         lines.append(phrase("forget_similar", like))
-        lines += [
-            f"{line} [{item.id}]"
-            for line, item in zip(_lines(owner, previewed.similar, like), previewed.similar, strict=True)
-        ]
+        lines += [f"{_line(owner, item, like)} [{item.id}]" for item in previewed.similar[:_OFFERS]]
     return "\n".join(lines)
 
 
 def _receipt_text(receipt: Receipt, like: str) -> str:
-    lines = [phrase("forget_done", like, counts=_counts_text(receipt.counts, like), id=receipt.id)]
+    lines = [phrase("forget_done", like, counts=_tally(receipt, like), id=receipt.id)]
     if receipt.hosts:
         lines.append(phrase("forget_hosts", like, hosts=", ".join(receipt.hosts)))
     if receipt.host_threads:
@@ -226,14 +228,39 @@ def _await(owner: Owner, session: str, awaiting: Awaiting | None, plan: Any = No
             erasure_log.save_request(tx, session, Request(now, awaiting, plan))
 
 
-def _lines(owner: Owner, items: Sequence[Item], like: str) -> list[str]:
-    return [f"- {owner.local(item.said_at):%Y-%m-%d} {_words(item, like)}" for item in items]
+def _tally(receipt: Receipt, like: str) -> str:
+    trimmed = receipt.trimmed and phrase("forget_trimmed", like, counts=_counts_text(receipt.trimmed, like))
+    return "; ".join(part for part in (_counts_text(receipt.gone, like), trimmed) if part)
 
 
-def _words(item: Item, like: str) -> str:
+def _line(owner: Owner, item: Item, like: str) -> str:
     """A fact is marked, since it often reads just like the message that it came from."""
-    text = " ".join(item.text[: 4 * _WIDTH].split())
-    shown = f"{text[:_WIDTH]}{'…' if len(text) > _WIDTH else ''}"
+    shown = _shortened(item.text)
     if item.label:
-        return f"{item.label}: {shown}"
-    return phrase("forget_learned", like, text=shown) if item.kind in ("fact", "experience", "rule") else shown
+        shown = f"{item.label}: {shown}"
+    elif item.kind in LEARNED_KINDS:
+        shown = phrase("forget_learned", like, text=shown)
+    notes = [] if item.reason == "alike" else [f"reason_{item.reason}", *["forget_rest_stays"] * item.partial]
+    why = "; ".join(phrase(note, like) for note in notes)
+    return f"- {owner.local(item.said_at):%Y-%m-%d} {shown}{why and f' — {why}'}"
+
+
+def _is_long(text: str) -> bool:
+    return len(" ".join(text.split())) > _WIDTH
+
+
+def _shortened(text: str) -> str:
+    return " ".join(text.split())[:_WIDTH] + "…" * _is_long(text)
+
+
+def _command(owner: Owner, scope: Scope) -> str:
+    """The one that shows the same preview in full. In the chat, a period is of whole days."""
+    options = {
+        "user": owner.user_id,
+        "about": scope.about,
+        "session": scope.session,
+        "since": scope.start and owner.local(scope.start).date(),
+        "until": scope.end and owner.local(scope.end - timedelta(microseconds=1)).date(),
+    }
+    given = [word for name, value in options.items() if value for word in (f"--{name}", str(value))]
+    return shlex.join(["gieok", "forget", "--dry-run", *scope.ids, *given])

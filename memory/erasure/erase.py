@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from gieok.memory.erasure.plan import Plan, Receipt, Scope
+from gieok.memory.erasure.mentions import find_mentions, holders
+from gieok.memory.erasure.plan import Plan, Receipt
 from gieok.memory.erasure.topic import Topic
 from gieok.memory.erasure.trimming import refuse_if_changed, rewrite_memories, rewrite_texts
 from gieok.memory.errors import ErasedMeanwhileError, InputError
@@ -55,14 +56,21 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
     said = [cut.id for cut in plan.cuts if cut.kind == "episode"]
     sessions = {*erasure_writes.refs_of(tx, said), *(trace.session or "" for trace in traces)}
 
+    mentions = find_mentions(tx, plan)
+    summarised, titled = holders(mentions, "summary"), holders(mentions, "title")
+
     taken = _take_items(owner, tx, plan)
     exposed = sessions | taken.recalled_in | set(erasure_log.delete_requests(tx))
     counts = Counter(plan.counts_without({kept.id for kept in taken.orphans}))
     counts.update(kept.kind for kept in taken.orphans)
-    counts["summary"] = _clear_sessions(owner, tx, scope, topic, sessions, taken.touched)
+    counts["summary"] = _clear_sessions(owner, tx, sessions, summarised)
+    spelling = topic.spelling if topic else search.Spelling()
+    erasure_writes.clear_reasons(tx, taken.touched, spelling, scope.start, scope.end or (scope.start and owner.now()))
+    counts["attribute"] = erasure_writes.clear_attributes(tx, holders(mentions, "attribute"))
+    counts["title"] = len(titled)
     counts.update(_clear_labels(tx, names, topic))
-    counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed, taken.touched)
-    aegra.clear(tx, None if scope.kind == "everything" else exposed, topic.is_in if topic else None)
+    counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed | summarised, taken.touched)
+    aegra.clear(tx, None if scope.kind == "everything" else exposed | titled)
     hosts = _clear_ledger(tx, plan, taken.touched, traces)
     if scope.kind == "everything" and not plan.spared:
         erasure_writes.delete_the_rest(tx)
@@ -97,7 +105,6 @@ def _clear_labels(tx: Transaction, names: Sequence[str], topic: Topic | None) ->
     values: list[str] = []
     words: list[str] = []
     if topic:
-        erasure_writes.clear_attributes(tx, list(filter(topic.is_in, search.attributes_holding(tx, topic.spelling))))
         values = [value for _, value in placeholders.numbers(tx) if topic.is_in(value)]
         words = list(filter(topic.is_in, placeholders.words(tx)))
         # What was said since the preview stays, and must stay masked.
@@ -138,15 +145,11 @@ def _take_items(owner: Owner, tx: Transaction, plan: Plan) -> _Taken:
     return _Taken(gone, touched, orphans, recalled_in)
 
 
-def _clear_sessions(
-    owner: Owner, tx: Transaction, scope: Scope, topic: Topic | None, sessions: set[str], touched: Sequence[str]
-) -> int:
-    """Their summaries and the record of their recalls. Returns how many summaries went."""
-    now, spelling = owner.now(), topic.spelling if topic else search.Spelling()
-    summarised = erasure_writes.clear_summaries(tx, sessions, spelling)
+def _clear_sessions(owner: Owner, tx: Transaction, sessions: set[str], naming: set[str]) -> int:
+    """Those that lost words, and those whose summary names the topic. Returns how many summaries went."""
+    summarised = erasure_writes.clear_summaries(tx, sessions | naming)
     emptied = erasure_writes.delete_empty_sessions(tx, sessions)
-    work.schedule(tx, "summarise", set(summarised) - set(emptied), now)
-    erasure_writes.clear_reasons(tx, touched, spelling, scope.start, scope.end or (scope.start and now))
+    work.schedule(tx, "summarise", set(summarised) - set(emptied), owner.now())
     erasure_writes.detach_recalls(tx, emptied)
     return len(summarised)
 

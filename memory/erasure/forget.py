@@ -8,6 +8,7 @@ from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
 from gieok.memory.erasure.erase import DISK_SCRUB_DUE, erase
+from gieok.memory.erasure.mentions import find_mentions
 from gieok.memory.erasure.plan import Item, Plan, Receipt, Scope, ScopeKind
 from gieok.memory.erasure.planning import make_plan
 from gieok.memory.erasure.topic import Topic
@@ -23,7 +24,7 @@ from gieok.memory.store.disk import scrub_disk
 from gieok.memory.store.migrate import SCHEMA
 from gieok.memory.store.transaction import Transaction
 
-_SIMILAR = 5
+_SIMILAR, _ALIKE = 5, 20  # how many are offered with a topic, and with any other scope
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def scope_of(
     *,
     about: str | None = None,
     ids: str | Sequence[str] | None = None,
+    also: str | Sequence[str] | None = None,
     session: str | None = None,
     since: date | str | None = None,
     until: date | str | None = None,
@@ -52,7 +54,7 @@ def scope_of(
     everything: bool = False,
 ) -> Scope:
     """A session and a period narrow each other, and a topic. Ids add to any of them."""
-    items = [identifier(item, "id") for item in ([ids] if isinstance(ids, str) else ids or ())]
+    items = _ids(ids)
     given: dict[ScopeKind, bool] = {
         "everything": everything is True,
         "topic": about is not None,
@@ -71,6 +73,7 @@ def scope_of(
     return Scope(
         kind=kinds[0],
         ids=(*items, *([] if document is None else [_document(owner, document)])),
+        also=_ids(also),
         about=None if about is None else Topic(owner.engine.without_secrets(about)).words,
         session=None if session is None else identifier(session, "session id"),
         start=start,
@@ -81,17 +84,25 @@ def scope_of(
 def preview(owner: Owner, scope: Scope, request: str = "") -> Receipt:
     owner.now()
     with owner.read() as tx:
-        plan, items = make_plan(owner, tx, scope)
-        counts = plan.counts | _remnants(tx, plan, request)
-    trimmed, similar = plan.counts_without(plan.whole), _similar(owner, plan)
-    return Receipt(scope=scope.kind, counts=counts, trimmed=trimmed, items=items, similar=similar, _plan=plan)
+        plan, taken, offered = make_plan(owner, tx, scope, offering=True)
+        mentions = find_mentions(tx, plan)
+        counts = plan.counts | Counter[str](mention.kind for mention in mentions) | _remnants(tx, plan, request)
+    return Receipt(
+        scope=scope.kind,
+        counts=counts,
+        trimmed=plan.counts_without(plan.whole),
+        items=taken.items(),
+        mentions=mentions,
+        similar=offered.items()[:_ALIKE] or _similar(owner, plan),
+        _plan=plan,
+    )
 
 
 def forget(owner: Owner, what: Scope | Plan, *, scrub: bool = False) -> Receipt:
     """A plan is carried out as it was previewed. A scope is planned under the lock, so that nothing slips in."""
     owner.now()
     with owner.write() as tx:
-        receipt = erase(owner, tx, what if isinstance(what, Plan) else make_plan(owner, tx, what)[0])
+        receipt = erase(owner, tx, what if isinstance(what, Plan) else make_plan(owner, tx, what).plan)
     reindex_some(owner)
     owner.engine.background.nudge()
     if scrub and DISK_SCRUB_DUE in receipt.remaining:
@@ -107,6 +118,10 @@ def plan_of(previewed: Receipt, keep: Collection[str] = ()) -> Plan:
     if not spared <= {cut.id for cut in previewed._plan.cuts}:
         raise InputError("`keep` holds something that is no id of this preview, so nothing was erased: check it.")
     return previewed._plan.sparing(spared)
+
+
+def _ids(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return tuple(identifier(item, "id") for item in ([given] if isinstance(given, str) else given or ()))
 
 
 def _remnants(tx: Transaction, plan: Plan, request: str) -> dict[str, int]:

@@ -35,6 +35,7 @@ Target = Episode | Document | Kept | Trace
 class Scope:
     kind: ScopeKind
     ids: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()  # the ids of what its preview only offered
     about: str | None = None
     session: str | None = None
     start: datetime | None = None
@@ -121,7 +122,7 @@ class Receipt:
     trimmed: dict[str, int] = field(default_factory=dict)  # those of `counts` that only lost a part
     items: tuple[Item, ...] = ()  # in a dry run only
     mentions: tuple[Mention, ...] = ()  # in a dry run only
-    similar: tuple[Item, ...] = ()  # in a dry run only: they stay, unless their ids are given too
+    similar: tuple[Item, ...] = ()  # in a dry run only: they stay, unless their ids are given as `also`
     hosts: tuple[str, ...] = ()  # the model hosts that had already been sent any of it
     host_threads: tuple[str, ...] = ()  # threads that held it, whose checkpoints are a host graph's to scrub
     remaining: tuple[str, ...] = ()  # what is still to be done, and by whom
@@ -146,6 +147,7 @@ class Marked:
     is_reply: bool = False
     label: str | None = None
     position: int | None = None  # of a message, in its session
+    episode: str | None = None  # that a source quotes
     reason: Reason = "chosen"
     spans: set[Span] = field(default_factory=set)
 
@@ -227,4 +229,6 @@ def _marked(target: Target) -> Marked:
         case Kept():
             return Marked(target.id, target.kind, target.text, target.said_at, target.session)
         case Trace():
-            return Marked(target.memory, target.kind, target.quote, target.said_at, target.session, target.number)
+            marked = Marked(target.memory, target.kind, target.quote, target.said_at, target.session, target.number)
+            marked.episode = target.episode
+            return marked

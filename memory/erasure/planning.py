@@ -1,17 +1,16 @@
 """From a scope to all that it takes: the items it names, their sources, and what repeats or was worded from them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, time
 from pathlib import Path
+from typing import NamedTuple
 
-from gieok.memory.erasure.plan import Cut, Draft, Item, Plan, Reason, Scope, Target
+from gieok.memory.erasure.echoes import Echoes
+from gieok.memory.erasure.plan import Cut, Draft, Plan, Reason, Scope, Target
 from gieok.memory.erasure.topic import Topic
-from gieok.memory.errors import NotFoundError
-from gieok.memory.language.korean import has_hangul
-from gieok.memory.language.sentences import Span, sentences, sentences_touching
-from gieok.memory.language.terms import Word, terms, words
+from gieok.memory.errors import InputError, NotFoundError
+from gieok.memory.language.sentences import sentences_touching
 from gieok.memory.owner import Owner
 from gieok.memory.records import LEARNED_KINDS, Kept
 from gieok.memory.store import documents, episodes, memories, users
@@ -23,48 +22,31 @@ from gieok.memory.store.transaction import Transaction
 # "Everything" needs no list to be understood, and a list of 200,000 would help nobody.
 _SAMPLE_OF_EVERYTHING = 20
 
-_HALF, _MOST = 0.5, 0.75
+
+class Planned(NamedTuple):
+    plan: Plan
+    taken: Draft
+    offered: Draft
 
 
-@dataclass(frozen=True)
-class Erased:
-    """The erased sentences, as their terms."""
-
-    by_term: dict[str, list[frozenset[str]]]  # each under the few of its terms of which a repetition must hold one
-    unique: Collection[str]  # said nowhere else by the user, their tools or their documents
-    telling: Collection[str]  # unique, and a name, a figure or the like: enough to give the sentence away
-    probes: Collection[str]  # by which to find the replies worth reading
-    literal: bool
-
-    def is_repeated_in(self, sentence: str, *, exposed: bool) -> bool:
-        """`exposed` says that whoever wrote the sentence had been shown the erased words."""
-        said = set(terms(sentence))
-        loose = exposed and not self.literal
-        if loose and any(term in self.telling for term in said):
-            return True
-        for original in {original for term in said for original in self.by_term.get(term, ())}:
-            shared = len(said & original)
-            # A sentence that says as much of its own is about something else, such as another client.
-            if self.literal and shared <= _HALF * len(said):
-                continue
-            unique = any(term in self.unique for term in said & original)
-            if unique and shared >= _HALF * len(original) and (exposed or shared > 1):
-                return True
-            if loose and shared > 1 and shared >= _MOST * len(original):
-                return True
-        return False
-
-
-def make_plan(owner: Owner, tx: Transaction, scope: Scope) -> tuple[Plan, tuple[Item, ...]]:
+def make_plan(owner: Owner, tx: Transaction, scope: Scope, *, offering: bool = False) -> Planned:
+    """With `offering`, it also looks for replies that are only alike."""
     erasures = users.profile(tx).erasures
-    draft = Draft()
+    draft, offered = Draft(), Draft()
     if scope.kind == "everything":
         for kept in memories.listing(tx, LEARNED_KINDS, limit=_SAMPLE_OF_EVERYTHING):
             draft.take(kept, "everything")
         cuts = tuple(Cut(id=item, kind=kind) for item, kind in search.all_ids(tx))
-        return Plan(user=tx.user_id, scope=scope, erasures=erasures, cuts=cuts), draft.items()
+    else:
+        offered = _take_scope(owner, tx, draft, scope, offering=offering or bool(scope.also))
+        cuts = tuple(marked.cut() for marked in draft)
+    return Planned(Plan(user=tx.user_id, scope=scope, erasures=erasures, cuts=cuts), draft, offered)
 
-    for item in scope.ids:
+
+def _take_scope(owner: Owner, tx: Transaction, draft: Draft, scope: Scope, *, offering: bool) -> Draft:
+    """Returns what is only alike."""
+    # What is offered with a topic is a whole item.
+    for item in (*scope.ids, *(scope.also if scope.about else ())):
         _take_by_id(tx, draft, item)
     # A memory that is named takes the sentences that it came from.
     _take_said(tx, draft, search.traces_of(tx, draft.ids()))
@@ -73,46 +55,19 @@ def make_plan(owner: Owner, tx: Transaction, scope: Scope) -> tuple[Plan, tuple[
     elif not scope.is_unbounded:
         _take_within(owner, tx, draft, scope)
     _take_derived(tx, draft)
-    _take_echoes(tx, draft, literal=scope.kind == "topic")
+    echoes, offered = Echoes(tx, draft, literal=scope.kind == "topic"), Draft()
+    echoes.take()
+    if not scope.about:
+        alike = echoes.alike() if offering else []
+        if not {reply.id for reply, _ in alike}.union(draft.ids()).issuperset(scope.also):
+            raise InputError("`also` holds something that this preview does not offer: check it, or give it as an id.")
+        for reply, spans in alike:
+            if reply.id in scope.also:
+                draft.take(reply, "chosen", spans)
+            else:
+                offered.take(reply, "alike", spans)
     _take_derived(tx, draft)
-    return Plan(
-        user=tx.user_id, scope=scope, erasures=erasures, cuts=tuple(marked.cut() for marked in draft)
-    ), draft.items()
-
-
-def _take_echoes(tx: Transaction, draft: Draft, *, literal: bool) -> None:
-    """With `literal`, as for a topic, a sentence that is merely like an erased one stays."""
-    marks = list(draft)
-    spoken = [
-        (marked.is_reply, words(text[start:end]))
-        for marked in marks
-        if not (literal and marked.is_reply)
-        for text in [marked.words]
-        for start, end in sentences(text)
-    ]
-    erased = _erased(tx, draft, spoken, literal=literal)
-    if not erased.by_term:
-        return
-    exposed = {marked.session for marked in marks} | search.sessions_that_recalled(tx, draft.ids())
-    since = min(marked.said_at for marked in marks)
-
-    def repeats(text: str, session: str | None) -> list[Span]:
-        if literal and session not in exposed:
-            return []
-        return [
-            span for span in sentences(text) if erased.is_repeated_in(text[slice(*span)], exposed=session in exposed)
-        ]
-
-    whole = {(marked.id, marked.source) for marked in marks if marked.is_whole}
-    # Where the erased words were never shown, only a word that is unique to them counts.
-    elsewhere = [] if literal else search.replies_with_terms(tx, erased.unique, since)
-    within = search.replies_with_terms(tx, erased.probes, since, [session for session in exposed if session])
-    for reply in {reply.id: reply for reply in (*elsewhere, *within)}.values():
-        if (reply.id, None) not in whole:
-            draft.take(reply, "repeats", repeats(reply.text, reply.session))
-    for entry in search.digest_entries(tx):
-        if entry.session in exposed and (entry.memory, entry.number) not in whole:
-            draft.take(entry, "repeats", repeats(entry.quote, entry.session))
+    return offered
 
 
 def _take_by_id(tx: Transaction, draft: Draft, item: str) -> None:
@@ -188,26 +143,3 @@ def _take_derived(tx: Transaction, draft: Draft) -> None:
     for kept in memories.with_ids(tx, touched):
         if kept.id not in supported or kept.origin == "inferred":
             draft.take(kept, "learned")
-
-
-def _erased(tx: Transaction, draft: Draft, spoken: list[tuple[bool, list[Word]]], *, literal: bool) -> Erased:
-    as_terms = {frozenset(term for word in its_words for term in word.terms) for _, its_words in spoken if its_words}
-    every = {term for sentence in as_terms for term in sentence}
-    unique = every - search.terms_said_elsewhere(tx, every, draft.ids())
-    frequency = search.term_frequencies(tx, every)
-    by_term, probes = defaultdict(list), set(unique)
-    for sentence in as_terms:
-        rarest = [] if literal else sorted(sentence, key=lambda term: frequency.get(term, 0))
-        probes.update(rarest[:1])
-        # Filed under its common terms too, each sentence would be compared with nearly every reply.
-        for term in {*rarest[: int((1 - _MOST) * len(sentence)) + 1], *(sentence & unique)}:
-            by_term[term].append(sentence)
-    own = (word for is_reply, its_words in spoken if not is_reply for word in its_words)
-    telling = {word.terms[0] for word in own if _is_telling(word)} & unique
-    return Erased(by_term, unique, telling, probes, literal)
-
-
-def _is_telling(word: Word) -> bool:
-    if has_hangul(word.form):
-        return not word.verb and len(word.terms[0]) > 1
-    return len(word.form) >= (3 if any(map(str.isdigit, word.form)) else 6)

@@ -44,17 +44,39 @@ def sentences_touching(text: str, spans: Sequence[Span]) -> list[Span]:
 
 
 def without(text: str, spans: Sequence[Span]) -> str:
-    """Empty when nothing with a letter or digit is left."""
-    pieces: list[str] = []
-    position = 0
-    for start, end in [*sorted(spans), (len(text), len(text))]:
-        piece = text[position:start].lstrip(" ") if position else text[:start]
-        # A line that goes takes its line break along, so that a table or list stays in one piece.
-        if piece := piece.removeprefix("\n") if pieces and pieces[-1].endswith("\n") else piece:
-            pieces.append(piece)
+    """Only the white space that touches a cut changes. Empty when nothing with a letter or digit is left."""
+    pieces, position = [], 0
+    for start, end in sorted(spans):
+        pieces.append(text[position:start])
         position = max(position, end)
-    rest = "".join(pieces).strip()
+    pieces.append(text[position:])
+    kept: list[str] = []
+    space = ""
+    for number, piece in enumerate(pieces):
+        words = piece.strip()
+        leading = piece[: len(piece) - len(piece.lstrip())]
+        if number == 0 or (not words and number == len(pieces) - 1):
+            space = leading
+        else:
+            space = _closed_up(space, leading, at_start=not kept)
+        if words:
+            kept += [space, words]
+            space = piece[len(piece.rstrip()) :]
+    rest = "".join(kept) + space
     return rest if any(map(str.isalnum, rest)) else ""
+
+
+def _closed_up(before: str, after: str, *, at_start: bool) -> str:
+    """What stays of the white space on both sides of a cut: no lines are joined, and each keeps its indentation."""
+    if "\n" not in after:
+        return before if before or at_start else after
+    if "\n" not in before and not at_start:
+        return after
+    # A line that goes takes one break along, so that a table or list stays in one piece and paragraphs stay apart.
+    breaks, indentation = before[: before.rfind("\n") + 1], after[after.rfind("\n") + 1 :]
+    if not at_start and after.count("\n") > before.count("\n"):
+        breaks += "".join(after.split("\n", before.count("\n"))[-1].rpartition("\n")[:2])
+    return breaks + indentation
 
 
 def _ends_sentence(text: str, found: re.Match[str]) -> bool:

@@ -1,6 +1,6 @@
 """Aegra's copies of each run and thread. They lie in our schema once `gieok serve` has run."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import timedelta
 
 from psycopg.types.json import Jsonb
@@ -25,8 +25,15 @@ def version(tx: Transaction) -> str | None:
     return tx.value("SELECT version_num FROM alembic_version") if made else None
 
 
-def clear(tx: Transaction, threads: Collection[str] | None, names_it: Callable[[str], bool] | None) -> None:
-    """Blank all the user's runs, and the metadata of `threads` (None for all) and of any thread that names the topic.
+def labels(tx: Transaction) -> dict[str, str]:
+    """What clients wrote in the metadata of the user's threads, such as a title, as text by thread."""
+    query = "SELECT thread_id, metadata_json - %(own)s::text[] AS written FROM thread WHERE user_id = %(user)s"
+    rows = tx.rows(query, own=_OWN_KEYS) if exist(tx) else []
+    return {row["thread_id"]: _as_text(row["written"]) for row in rows if row["written"]}
+
+
+def clear(tx: Transaction, threads: Collection[str] | None) -> None:
+    """Blank all the user's runs, and the metadata of `threads` (None for all).
 
     A run that still waits for its first start is left: its message comes after the erasure.
     """
@@ -35,14 +42,7 @@ def clear(tx: Transaction, threads: Collection[str] | None, names_it: Callable[[
     # Runs before threads, the order in which the server locks them when a run ends.
     waiting = "status = 'pending' AND updated_at = created_at"
     tx.run(f"UPDATE runs SET {_BLANK} WHERE user_id = %(user)s AND {_HOLDS_ANY} AND NOT ({waiting})")
-    query = "SELECT thread_id, (metadata_json - %(own)s::text[])::text AS text FROM thread WHERE user_id = %(user)s"
-    labelled = [row for row in tx.rows(query, own=_OWN_KEYS) if row["text"] != "{}"]
-    chosen = [
-        row["thread_id"]
-        for row in labelled
-        # An escaped line break would pass for the first letter of the word after it.
-        if threads is None or row["thread_id"] in threads or (names_it and names_it(row["text"].replace("\\n", " ")))
-    ]
+    chosen = [thread for thread in labels(tx) if threads is None or thread in threads]
     query = """
         UPDATE thread SET metadata_json = (
             SELECT jsonb_object_agg(key, metadata_json -> key) FROM unnest(%(own)s::text[]) AS key
@@ -72,3 +72,9 @@ def runs_with_workers(tx: Transaction) -> int:
 
 def has_thread(tx: Transaction, thread: str) -> bool:
     return bool(tx.value("SELECT 1 FROM thread WHERE user_id = %(user)s AND thread_id = %(thread)s", thread=thread))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {_as_text(inner)}" for key, inner in value.items() if inner != "")
+    return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(value)

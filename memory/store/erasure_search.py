@@ -1,6 +1,6 @@
 """Finding what an erasure has to take, and afterwards what is left of it."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,8 +8,8 @@ from typing import Any
 from psycopg import sql
 from psycopg.rows import tuple_row
 
-from gieok.memory.records import Document, Episode, Kept, Kind
-from gieok.memory.store import checkpoints, episodes, memories
+from gieok.memory.records import Document, Episode, Kept, Kind, Session
+from gieok.memory.store import checkpoints, episodes, memories, sessions
 from gieok.memory.store.passages import STRETCH_BITS, Voice, stretch_of_turn
 from gieok.memory.store.transaction import Row, Transaction
 
@@ -26,6 +26,8 @@ _TABLES = """
 _TEXTUAL = frozenset({"text", "varchar", "_text", "json", "jsonb"})
 # An array cast to text would have its quotes and backslashes escaped.
 _READ_AS = {"bytea": "{}", "_text": "array_to_string({}, ',')"}
+# In JSON, an escaped line break would pass for the first letter of the word after it.
+_READ_AS |= dict.fromkeys(("json", "jsonb"), r"regexp_replace({}::text, '\\[nrt]', ' ', 'g')")
 _WHOSE = {
     "user_id": "user_id = %(user)s",
     "thread_id": "thread_id IN (SELECT thread_id FROM threads WHERE user_id = %(user)s)",
@@ -52,15 +54,17 @@ class Spelling:
     """The ways to write a topic. With no pattern, no text holds it."""
 
     pattern: str | None = None
-    outline: str | None = None  # for LIKE in any ASCII case, which passes over most rows in half the pattern's time
-    wide: list[str] | None = None  # for LIKE too: its first Latin letter or digit, typed in full width
+    outlines: list[str] | None = None  # for LIKE, which is quicker than the pattern: an ASCII text must fit one
+    fixed: str | None = None  # for LIKE too: its Hangul, which any text must hold as it is
 
 
 def holds(*columns: str) -> str:
-    """A test that takes a spelling's fields as parameters. The caller then checks the word's edges."""
+    """A test that takes a spelling's fields as parameters. It lets too much through, so the caller must check."""
     tests = (
-        f'({column} COLLATE "C" ILIKE %(outline)s::text OR {column} LIKE ANY(%(wide)s::text[])) '
-        f"AND {column} ~ %(pattern)s::text"
+        f"""{column} LIKE %(fixed)s::text AND CASE
+            WHEN lower({column} COLLATE "C") LIKE ANY(%(outlines)s::text[]) OR octet_length({column}) > length({column})
+            THEN {column} ~ %(pattern)s::text
+        END"""
         for column in columns
     )
     return f"({' OR '.join(tests)})"
@@ -132,6 +136,15 @@ def sessions_that_recalled(tx: Transaction, ids: Collection[str]) -> set[str]:
     return set(tx.column(query, ids=list(ids)))
 
 
+def first_recalls(tx: Transaction, ids: Collection[str]) -> list[tuple[str, str, datetime | None]]:
+    """Each item with a session in which it was recalled, and when that first happened, if it is known."""
+    query = """
+        SELECT item, session, CASE WHEN times = 1 THEN recalled_at ELSE first_recalled_at END AS at FROM recalls
+        WHERE user_id = %(user)s AND item = ANY(%(ids)s) AND session <> ''
+    """
+    return [(row["item"], row["session"], row["at"]) for row in tx.rows(query, ids=list(ids))]
+
+
 def term_frequencies(tx: Transaction, terms: Collection[str]) -> dict[str, int]:
     query = "SELECT term, passages FROM term_statistics WHERE user_id = %(user)s AND term = ANY(%(terms)s)"
     return {row["term"]: row["passages"] for row in tx.rows(query, terms=list(terms))}
@@ -151,19 +164,28 @@ def terms_said_elsewhere(tx: Transaction, terms: Collection[str], ids: Collectio
 
 
 def replies_with_terms(
-    tx: Transaction, terms: Collection[str], since: datetime, sessions: Collection[str] | None = None
+    tx: Transaction, terms: Collection[str], since: datetime | None, within: Collection[str] | None = None
 ) -> list[Episode]:
     # A posting's stretch tells its session, which spares reading the passages of the others.
-    in_sessions = "true" if sessions is None else f"postings.stretch >> {STRETCH_BITS} = ANY(%(sessions)s::bigint[])"
+    in_sessions = "true" if within is None else f"postings.stretch >> {STRETCH_BITS} = ANY(%(sessions)s::bigint[])"
     condition = f"""
         id = ANY(ARRAY(
             SELECT episode FROM {_POSTED}
             WHERE postings.user_id = %(user)s AND term = ANY(%(terms)s) AND {in_sessions}
-            AND voice IN ({Voice.ASSISTANT}, {Voice.TOOL}) AND said_at >= %(since)s
+            AND voice IN ({Voice.ASSISTANT}, {Voice.TOOL}) AND said_at >= coalesce(%(since)s::timestamptz, '-infinity')
         ))
     """
-    keys = [stretch_of_turn(session, 1) >> STRETCH_BITS for session in sessions or ()]
+    keys = [stretch_of_turn(session, 1) >> STRETCH_BITS for session in within or ()]
     return _episodes(tx, condition, terms=list(terms), since=since, sessions=keys) if terms else []
+
+
+def sessions_replying_with(tx: Transaction, terms: Sequence[str]) -> set[str]:
+    """Some of the sessions in which one passage of a reply holds all these terms. The rarest should come first."""
+    query = f"""
+        SELECT session FROM {_POSTED} WHERE postings.user_id = %(user)s AND term = %(first)s
+        AND voice = {Voice.ASSISTANT} AND terms @> %(terms)s::text[] LIMIT 200
+    """
+    return set(tx.column(query, first=terms[0], terms=list(terms)))
 
 
 def all_ids(tx: Transaction) -> list[tuple[str, Kind]]:
@@ -202,13 +224,20 @@ def values_held(tx: Transaction, terms: Mapping[str, str]) -> set[str]:
     return set(tx.column(query, values=list(terms), terms=list(terms.values())))
 
 
-def attributes_holding(tx: Transaction, spelling: Spelling) -> list[str]:
-    query = f"""
-        SELECT attribute FROM (
-            SELECT DISTINCT attribute FROM memories WHERE user_id = %(user)s AND attribute IS NOT NULL OFFSET 0
-        ) AS labels WHERE {holds("attribute")}
+def attributes_holding(tx: Transaction, spelling: Spelling) -> list[Kept]:
+    condition = f"""
+        kind <> 'digest' AND attribute = ANY(ARRAY(
+            SELECT attribute FROM (
+                SELECT DISTINCT attribute FROM memories WHERE user_id = %(user)s AND attribute IS NOT NULL OFFSET 0
+            ) AS labels WHERE {holds("attribute")}
+        ))
     """
-    return tx.column(query, **vars(spelling))
+    return memories.select(tx, condition, **vars(spelling))
+
+
+def summaries_holding(tx: Transaction, spelling: Spelling) -> list[Session]:
+    query = f"SELECT {sessions.COLUMNS} FROM sessions WHERE user_id = %(user)s AND {holds('summary')} ORDER BY id"
+    return tx.records(Session, query, **vars(spelling))
 
 
 def count_episodes(tx: Transaction, ids: Collection[str]) -> int:

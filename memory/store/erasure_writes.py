@@ -101,13 +101,12 @@ def detach_recalls(tx: Transaction, sessions: Collection[str]) -> None:
     tx.run(query, sessions=[session for session in sessions if session])
 
 
-def clear_summaries(tx: Transaction, sessions: Collection[str], spelling: Spelling) -> list[str]:
-    query = f"""
+def clear_summaries(tx: Transaction, sessions: Collection[str]) -> list[str]:
+    query = """
         UPDATE sessions SET summary = '', summarised_through = 0
-        WHERE user_id = %(user)s AND summarised_through > 0 AND (id = ANY(%(sessions)s) OR {holds("summary")})
-        RETURNING id
+        WHERE user_id = %(user)s AND (summarised_through > 0 OR summary <> '') AND id = ANY(%(sessions)s) RETURNING id
     """
-    return tx.column(query, sessions=list(sessions), **vars(spelling))
+    return tx.column(query, sessions=list(sessions))
 
 
 def delete_empty_sessions(tx: Transaction, sessions: Collection[str]) -> list[str]:
@@ -121,12 +120,8 @@ def delete_empty_sessions(tx: Transaction, sessions: Collection[str]) -> list[st
     return deleted
 
 
-def clear_attributes(tx: Transaction, attributes: Collection[str]) -> None:
-    query = """
-        UPDATE memories SET attribute = NULL
-        WHERE user_id = %(user)s AND attribute = ANY(%(attributes)s) AND kind <> 'digest'
-    """
-    tx.run(query, attributes=list(attributes))
+def clear_attributes(tx: Transaction, ids: Collection[str]) -> int:
+    return tx.run("UPDATE memories SET attribute = NULL WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids))
 
 
 def delete_placeholders(tx: Transaction, values: Collection[str]) -> int:

@@ -38,4 +38,5 @@ def _reported(receipt: Receipt | None) -> Data | None:
         "host_threads": list(receipt.host_threads),
         "remaining": list(receipt.remaining),
     }
-    return {"id": receipt.id, "scope": receipt.scope, "counts": receipt.counts, **(left if receipt.id else {})}
+    counted = {"counts": receipt.counts, "trimmed": receipt.trimmed}
+    return {"id": receipt.id, "scope": receipt.scope, **counted, **(left if receipt.id else {})}

@@ -169,3 +169,24 @@ def test_a_reply_that_still_waits_for_its_vector_is_erased_with_what_it_repeats(
     memory.sweep()
 
     assert tables_holding(database_url, "marzipan") == set()
+
+
+@pytest.mark.parametrize(
+    ("request_", "why", "trimmed"),
+    [
+        (REQUEST, "names the topic; the rest stays", "only in part, messages: 1"),
+        ("Zorblax 관련 기록 전부 삭제해줘", "그 주제를 언급함; 나머지는 남음", "일부만 메시지 1건"),
+    ],
+)
+def test_the_preview_says_why_and_the_receipt_what_was_only_trimmed(asked, request_, why, trimmed):
+    preview = asked.ask(request_)
+    assert f"Zorblax pays late. — {why}" in preview
+    assert "--dry-run" not in preview
+    assert trimmed in asked.ask("응" if "관련" in request_ else "yes")
+
+
+@pytest.mark.parametrize("messages", [["walrus " * 30], ["walrus"] * 16])
+def test_a_shortened_preview_gives_the_command_that_shows_all_of_it(chat, said, clock, messages):
+    said("s1", *messages)
+    clock.advance(days=1)
+    assert "gieok forget --dry-run --user mina --since 2026-03-10 --until 2026-03-10" in chat().ask("어제 대화 잊어줘")

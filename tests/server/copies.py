@@ -48,10 +48,16 @@ def test_another_process_erases_the_servers_copies_and_verify_searches_them(serv
     talk.say("I am meeting Vandelay on Friday")
     other.say("Another user's Brindlewood")
     client.threads.create(metadata={"title": "Notes:\nVandelay"})
+    client.threads.create(metadata={"title": "Plans:\nKraméricá"})
     unrelated = client.threads.create(metadata={"title": "Recipes"})["thread_id"]
     assert {"runs", "thread"} <= user.verify(word="Vandelay").found.keys()
 
     receipt = user.forget(about="Vandelay")
+    preview = user.forget(about="Kramerica", dry_run=True)
+    assert [(mention.kind, mention.text) for mention in preview.mentions] == [("title", "title: Plans:\nKraméricá")]
+    assert user.verify(word="Kramerica").found == {"thread": 1}
+    assert user.erase(preview).counts == preview.counts == {"title": 1}
+    assert user.verify(word="Kramerica").clean
     assert tables_holding(server.database_url, "Vandelay") == set()
     assert user.verify(receipt.id, word="Vandelay").clean
     assert "runs" in tables_holding(server.database_url, "Brindlewood")

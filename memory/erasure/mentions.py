@@ -1,0 +1,47 @@
+"""Where a topic stands in no item, but in what was written about one: a summary, an attribute or a thread's title."""
+
+from collections.abc import Collection
+
+from gieok.memory.erasure.plan import Mention, Plan, Scope
+from gieok.memory.erasure.topic import Topic
+from gieok.memory.records import Session
+from gieok.memory.store import aegra, sessions
+from gieok.memory.store import erasure_search as search
+from gieok.memory.store.transaction import Transaction
+
+
+def find_mentions(tx: Transaction, plan: Plan) -> tuple[Mention, ...]:
+    """Those in the plan's session and period, but for the attribute of a memory that goes or is spared."""
+    scope = plan.scope
+    if not scope.about:
+        return ()
+    topic, settled = Topic(scope.about), plan.whole.union(plan.spared)
+    summaries = [
+        Mention("summary", session.id, session.summary)
+        for session in search.summaries_holding(tx, topic.spelling)
+        if _reaches(scope, session.id, session)
+    ]
+    attributes = [
+        Mention("attribute", kept.id, kept.attribute or "")
+        for kept in search.attributes_holding(tx, topic.spelling)
+        if kept.id not in settled and scope.covers(kept.session, kept.said_at)
+    ]
+    titles = [
+        Mention("title", thread, text)
+        for thread, text in aegra.labels(tx).items()
+        if topic.is_in(text) and _reaches(scope, thread, sessions.get(tx, thread))
+    ]
+    return (*(mention for mention in (*summaries, *attributes) if topic.is_in(mention.text)), *titles)
+
+
+def holders(mentions: Collection[Mention], kind: str) -> set[str]:
+    return {mention.of for mention in mentions if mention.kind == kind}
+
+
+def _reaches(scope: Scope, session_id: str, session: Session | None) -> bool:
+    if scope.session not in (None, session_id):
+        return False
+    if session is None:
+        return scope.start is None and scope.end is None
+    began_in_time = scope.end is None or session.started_at < scope.end
+    return began_in_time and (scope.start is None or session.active_at >= scope.start)
