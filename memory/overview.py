@@ -6,10 +6,20 @@ from datetime import datetime, timedelta
 
 from gieok.memory.errors import InputError, NotFoundError
 from gieok.memory.language.text import storable
-from gieok.memory.lifecycle.expire import check_at, expires_at
+from gieok.memory.lifecycle.expire import check_at, lifetimes_of
 from gieok.memory.owner import Owner
 from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source
-from gieok.memory.store import disclosures, documents, episodes, erasure_log, listings, memories, recalls, sessions
+from gieok.memory.store import (
+    disclosures,
+    documents,
+    episodes,
+    erasure_log,
+    expiry,
+    listings,
+    memories,
+    recalls,
+    sessions,
+)
 from gieok.memory.store.listings import TopicOverview
 from gieok.memory.store.memories import predecessors
 from gieok.memory.store.recalls import Use
@@ -68,17 +78,16 @@ def list_kept(owner: Owner, kind: Kind | None, topic: str | None, page: Page) ->
 
 
 def entries_of(owner: Owner, kept: Sequence[Kept]) -> dict[str, Listed]:
-    ids, settings = [memory.id for memory in kept], owner.settings
+    ids, settings, lifetimes = [memory.id for memory in kept], owner.settings, lifetimes_of(owner)
     with owner.read() as tx:
-        sources, uses = listings.last_sources(tx, ids), listings.last_uses(tx, ids)
-        pinned = listings.pinned_sessions(tx, {memory.session for memory in kept if memory.session})
+        sources, ends = listings.last_sources(tx, ids), expiry.dates(tx, lifetimes, ids)
         disputed = listings.disputed(tx, ids)
     return {
         memory.id: Listed(
             memory,
             sources.get(memory.id),
             check_at(memory, settings),
-            None if memory.session in pinned else expires_at(memory, uses.get(memory.id), settings),
+            ends.get(memory.id),
             memory.id in disputed,
         )
         for memory in kept
@@ -149,22 +158,19 @@ def list_erasures(owner: Owner, page: Page) -> list[erasure_log.Erasure]:
 
 
 def account_for(owner: Owner, item: str) -> Account:
+    lifetimes = lifetimes_of(owner)
     with owner.read() as tx:
         found = memories.get(tx, item) or episodes.get(tx, item)
         if found is None:
             raise NotFoundError("No memory or message has that id: see `gieok list` or `gieok recall`.")
         kept = found if isinstance(found, Kept) else None
-        use = recalls.last(tx, item)
-        session = sessions.get(tx, found.session) if found.session else None
         return Account(
             memory=found,
             sources=tuple(memories.sources(tx, [item])),
             replaced=predecessors(tx, item),
             replaced_by=memories.get(tx, kept.superseded_by) if kept and kept.superseded_by else None,
             conflicts=tuple(memories.rivals(tx, item)),
-            last_use=use,
+            last_use=recalls.last(tx, item),
             check_at=check_at(kept, owner.settings) if kept else None,
-            expires_at=None
-            if session and session.pinned
-            else expires_at(found, use.recalled_at if use else None, owner.settings),
+            expires_at=expiry.dates(tx, lifetimes, [item]).get(item),
         )

@@ -68,6 +68,11 @@ class Episode:
     redacted: bool = False  # an erasure took some of its sentences
     passing: bool = False  # it said something that held for its session only
 
+    @property
+    def counts_from(self) -> datetime:
+        """Its place in time among other statements. It keeps a date in the future, but cannot rank by one."""
+        return min(self.said_at, self.stored_at)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Kept:
@@ -113,7 +118,7 @@ class Source:
         return cls(
             memory=memory,
             quote=episode.text,
-            said_at=episode.said_at,
+            said_at=episode.counts_from,
             session=episode.session,
             episode=episode.id,
             end=len(episode.text),

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 
-from gieok.memory.lifecycle.expire import expiring
+from gieok.memory.lifecycle.expire import outlook
 from gieok.memory.owner import Owner
 from gieok.memory.store import disclosures, erasure_log, listings, memories, work
 from gieok.memory.store.visibility import awaits_approval
-
-NOTICE = timedelta(days=30)
 
 DAYS = 14
 
@@ -25,6 +23,7 @@ class Status:
     stored: dict[str, int]  # by kind
     work: list[work.Backlog]
     expiring: dict[str, int]  # by kind, within 30 days
+    next_expiry: datetime | None  # when the first of those goes
     scrubs_due: int  # erasures whose bytes are still in the embedded server's files
     open_conflicts: int
     suggested_rules: int
@@ -48,7 +47,7 @@ class Ledger:
 
 def status_of(owner: Owner) -> Status:
     now, chat = owner.now(), owner.engine.chat
-    soon = expiring(owner, now + NOTICE)
+    soon = outlook(owner)
     with owner.read() as tx:
         return Status(
             user=owner.user_id,
@@ -60,7 +59,8 @@ def status_of(owner: Owner) -> Status:
             embedder=owner.engine.embedder_name,
             stored=listings.by_kind(tx),
             work=work.backlog(tx),
-            expiring=soon,
+            expiring={each.kind: each.count for each in soon},
+            next_expiry=min((each.first_at for each in soon), default=None),
             scrubs_due=erasure_log.scrubs_due(tx),
             open_conflicts=len(memories.conflicts(tx)),
             suggested_rules=sum(map(awaits_approval, memories.rules(tx))),

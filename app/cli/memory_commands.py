@@ -186,7 +186,7 @@ def confirm(id: Id, home: Home = None, user: User = None, json: Json = False) ->
 @commands.command()
 def pin(
     id: Id,
-    off: Annotated[bool, Option("--off", help="Let it expire again.")] = False,
+    off: Annotated[bool, Option("--off", help="Let it expire again, after a whole new lifetime.")] = False,
     home: Home = None,
     user: User = None,
     json: Json = False,

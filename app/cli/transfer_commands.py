@@ -129,7 +129,7 @@ def _say_imported(report: "ImportReport") -> None:
         say(notice, "notice")
     if report.expiring:
         say(
-            f"The next sweep expires {tally(report.expiring)}. To keep them: `gieok pin`, or GIEOK_EXPIRY=false.",
+            f"Expiring within 30 days: {tally(report.expiring)}. To keep them: `gieok pin`, or GIEOK_EXPIRY=false.",
             "notice",
         )
     if report.minable and report.learning:

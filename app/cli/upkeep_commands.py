@@ -10,7 +10,7 @@ from typer import Argument, Option
 from gieok import InputError
 from gieok.cli import FAILED
 from gieok.cli.arguments import DryRun, Home, Json, User, open_memory, open_user, zone_of
-from gieok.cli.output import by_name, complain, counted, minute, progress_bar, say, say_fields, say_json, tally
+from gieok.cli.output import by_name, complain, counted, day, minute, progress_bar, say, say_fields, say_json, tally
 
 if TYPE_CHECKING:
     from gieok import Status
@@ -51,13 +51,18 @@ def sweep(dry_run: DryRun = False, home: Home = None, json: Json = False) -> Non
 
     It serves every user. Work that fails stays due, and the exit code is then 1.
     """
+    from gieok.internals import settings_of
+
     with open_memory(home) as memory:
-        report = memory.sweep(dry_run=dry_run)
+        report, zone = memory.sweep(dry_run=dry_run), settings_of(memory).timezone
     if json:
         say_json({"dry_run": dry_run, **vars(report)})
     else:
-        done, expired = ("Would do", "Would expire") if dry_run else ("Done", "Expired")
-        say_fields({done: by_name(report.done) or "nothing", expired: tally(report.expired) or "nothing"})
+        done, expired, listed = ("Would do", "Would expire", "Would list") if dry_run else ("Done", "Expired", "Listed")
+        fields = {done: by_name(report.done) or "nothing", expired: tally(report.expired) or "nothing"}
+        if report.listed_until:
+            fields[listed] = f"{tally(report.listed)}, to expire on {day(report.listed_until, zone)}"
+        say_fields(fields)
     for message, count in report.errors.items():
         complain(f"{counted(count, 'job')} failed and will be retried. {message}")
     if report.errors:
@@ -90,7 +95,10 @@ def reembed(home: Home = None, json: Json = False) -> None:
 
 def _say_status(found: "Status", zone: tzinfo | None) -> None:
     awaiting = tally({"open conflict": found.open_conflicts, "suggested rule": found.suggested_rules})
-    expiring, erased = tally(found.expiring), tally({"erasure": found.scrubs_due})
+    erased = tally({"erasure": found.scrubs_due})
+    expiring = (
+        found.next_expiry and f"{tally(found.expiring)} within 30 days, starting on {day(found.next_expiry, zone)}"
+    )
     say_fields(
         {
             "User": found.user,
@@ -102,7 +110,7 @@ def _say_status(found: "Status", zone: tzinfo | None) -> None:
             "Stored": tally(found.stored) or "nothing",
             "Work": "\n".join(_backlogs(found, zone)) or "none waiting",
             "Still on disk": erased and f"{erased}; `gieok sweep` clears the files",
-            "Expiring": f"{expiring} within 30 days; `gieok pin` keeps them" if expiring else "nothing within 30 days",
+            "Expiring": f"{expiring}; `gieok pin` keeps them" if expiring else "nothing within 30 days",
             "Awaiting you": awaiting and f"{awaiting}; see `gieok list`, then `gieok confirm`",
             "Sent": "\n".join(_recipients(found, zone)) or "nothing",
         }

@@ -92,7 +92,7 @@ def _suggest_rules(owner: Owner, session: str) -> list[Kept]:
         for habit, text, ready in zip(habits, texts, prepared, strict=True):
             if not unspent.issuperset(habit.evidence) or any(rule.text == text for rule in rules):
                 continue
-            said_at = max(episode.said_at for episode in habit.evidence)
+            said_at = max(episode.counts_from for episode in habit.evidence)
             rule = Kept(
                 id=new_id(),
                 kind="rule",
@@ -140,7 +140,7 @@ def _merge(tx: Transaction, candidates: Sequence[Kept]) -> int:
 def _settle(tx: Transaction, now: datetime) -> int:
     losers: set[str] = set()
     for pair in memories.conflicts(tx):
-        if (won := winner(*pair)) and not losers & {memory.id for memory in pair}:
+        if (won := winner(*pair)) and won.confirmed_at <= now and not losers & {memory.id for memory in pair}:
             lost = next(memory for memory in pair if memory is not won)
             memories.supersede(tx, [lost.id], now, by=won.id)
             losers.add(lost.id)

@@ -9,7 +9,7 @@ from gieok.memory.lifecycle.reconcile import Statement, reconcile, secretless
 from gieok.memory.owner import Owner
 from gieok.memory.records import LEARNED_KINDS, Kept, Kind, Outcome, Source, new_id
 from gieok.memory.search.indexing import index_memories, prepare
-from gieok.memory.store import episodes, memories, placeholders, sessions
+from gieok.memory.store import episodes, expiry, memories, placeholders, sessions
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.store.visibility import awaits_approval
 
@@ -85,7 +85,10 @@ def confirm(owner: Owner, memory: str) -> Kept:
 
 
 def pin(owner: Owner, item: str, pinned: bool) -> None:
+    now = owner.now()
     with owner.write() as tx:
+        if not pinned:
+            expiry.restart_if_pinned(tx, item, now)
         if kept := memories.get(tx, item):
             # Pinning is not approving, so a suggested rule still waits.
             activates = pinned and kept.status == "candidate" and not awaits_approval(kept)

@@ -8,70 +8,81 @@ from itertools import takewhile
 
 from gieok.memory.lifecycle.jobs import retried_on_failure
 from gieok.memory.owner import Owner
-from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source, new_id
+from gieok.memory.records import Episode, Kept, Kind, Source, new_id
 from gieok.memory.settings import Settings
 from gieok.memory.store import checkpoints, episodes, erasure_log, expiry, memories, sessions, work
+from gieok.memory.store.expiry import Expiring, Lifetimes
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.store.visibility import ANY_MODEL
 
 _EPISODES_PER_CALL = 30
+_LISTED_AT_ONCE = 2000  # the user's turns wait for each batch
 _FALLBACK_LENGTH = 200
 # An idle thread then keeps its last checkpoint only.
 _EDITABLE_FOR = timedelta(days=7)
 
 
-def expiring(owner: Owner, by: datetime) -> dict[str, int]:
-    """How many of each kind will have expired by then, unless they are used or pinned first."""
+def outlook(owner: Owner) -> list[Expiring]:
+    """What will go within 30 days, unless it is used or pinned first."""
+    lifetimes = lifetimes_of(owner)
     with owner.read() as tx:
-        counts: Counter[str] = Counter(memory.kind for memory in _expired_memories(tx, owner, by))
-        counts["episode"] = sum(_expired_sessions(tx, owner, by).values())
-    return dict(+counts)
+        return expiry.outlook(tx, lifetimes)
 
 
-def drop_expired(owner: Owner) -> dict[str, int]:
+def give_notice(owner: Owner) -> Counter[str]:
+    """Bring the list of what is expiring up to date, and count by kind what is new on it."""
+    lifetimes = lifetimes_of(owner)
+    listed: Counter[str] = Counter()
+    for table in expiry.TABLES:
+        with owner.write() as tx:
+            expiry.withdraw_notices(tx, lifetimes, table)
+        with owner.read() as tx:
+            ids = expiry.unlisted(tx, lifetimes, table)
+        for first in range(0, len(ids), _LISTED_AT_ONCE):
+            with owner.write() as tx:
+                listed.update(expiry.give_notice(tx, lifetimes, table, ids[first : first + _LISTED_AT_ONCE]))
+    return listed
+
+
+def drop_expired(owner: Owner) -> Counter[str]:
     """Drop the expired memories, and make a digest due for each session with expired episodes."""
-    now = owner.now()
+    lifetimes = lifetimes_of(owner)
+    now = lifetimes.now
     with owner.write() as tx:
-        expired = _expired_memories(tx, owner, now)
-        memories.delete(tx, [memory.id for memory in expired])
+        expired = expiry.due_memories(tx, lifetimes)
+        memories.delete(tx, expired)
         if expired:
-            episodes.bury(tx, episodes.EXPIRED, [memory.id for memory in expired])
-        unscheduled = [session for session in _expired_sessions(tx, owner, now) if not work.get(tx, "digest", session)]
-        work.schedule(tx, "digest", unscheduled, now)
+            episodes.bury(tx, episodes.EXPIRED, expired)
+        due = expiry.sessions_with_due(tx, lifetimes)
+        work.schedule(tx, "digest", [session for session in due if not work.get(tx, "digest", session)], now)
         erasure_log.lapse_requests(tx, now - erasure_log.ANSWER_WITHIN)
         for thread in checkpoints.idle_threads(tx, now - _EDITABLE_FOR):
             checkpoints.prune(tx, thread, keep=1, slack=1)
-    return dict(Counter(memory.kind for memory in expired))
+    return Counter(expired.values())
 
 
 def digest(owner: Owner, session: str) -> int:
     """Fold a session's expired episodes into digests, and return how many went."""
-    now, span = owner.now(), lifetime("episode", owner.settings)
+    lifetimes = lifetimes_of(owner)
     folded = 0
     with retried_on_failure(owner, "digest", session):
-        while span and (batch := _next_batch(owner, session, now - span)):
-            folded += _fold(owner, batch, now, now - span)
+        while batch := _next_batch(owner, session, lifetimes):
+            folded += _fold(owner, batch, lifetimes)
     with owner.write() as tx:
         work.finish(tx, "digest", [session])
     return folded
 
 
-def lifetime(kind: Kind, settings: Settings) -> timedelta | None:
-    days = {
+def lifetimes_of(owner: Owner) -> Lifetimes:
+    settings = owner.settings
+    days: dict[Kind, int | None] = {
         "episode": settings.episode_days,
         "fact": settings.fact_days,
         "experience": settings.experience_days,
         "digest": settings.digest_days,
         "rule": settings.rule_days,
-    }.get(kind)
-    return timedelta(days) if days and settings.expiry else None
-
-
-def expires_at(item: Kept | Episode, used_at: datetime | None, settings: Settings) -> datetime | None:
-    span = lifetime(item.kind if isinstance(item, Kept) and not item.passing else "episode", settings)
-    if span is None or item.pinned or item.imported:
-        return None
-    return max(item.stored_at, used_at or item.stored_at) + span
+    }
+    return Lifetimes(owner.now(), {kind: count for kind, count in days.items() if count and settings.expiry})
 
 
 def check_at(memory: Kept, settings: Settings) -> datetime | None:
@@ -86,31 +97,18 @@ def is_stale(memory: Kept, now: datetime, settings: Settings) -> bool:
     return due is not None and due <= now
 
 
-def _expired_memories(tx: Transaction, owner: Owner, at: datetime) -> list[Kept]:
-    kinds: tuple[Kind, ...] = (*LEARNED_KINDS, "digest")
-    spans = {kind: span for kind in kinds if (span := lifetime(kind, owner.settings))}
-    expired = [memory for kind, span in spans.items() for memory in expiry.unused_memories(tx, kind, at - span)]
-    span = lifetime("episode", owner.settings)
-    return expired + (expiry.unused_passing(tx, at - span) if span else [])
-
-
-def _expired_sessions(tx: Transaction, owner: Owner, at: datetime) -> dict[str, int]:
-    span = lifetime("episode", owner.settings)
-    return expiry.sessions_with_unused(tx, at - span) if span else {}
-
-
-def _next_batch(owner: Owner, session: str, since: datetime) -> list[Episode]:
+def _next_batch(owner: Owner, session: str, lifetimes: Lifetimes) -> list[Episode]:
     with owner.read() as tx:
-        expired = expiry.unused_episodes(tx, session, since, _EPISODES_PER_CALL)
+        expired = expiry.due_episodes(tx, lifetimes, session, _EPISODES_PER_CALL)
     return list(takewhile(lambda episode: _day(owner, episode) == _day(owner, expired[0]), expired))
 
 
-def _fold(owner: Owner, batch: Sequence[Episode], now: datetime, since: datetime) -> int:
-    session, month = batch[0].session, f"{_day(owner, batch[0]):%Y-%m}"
+def _fold(owner: Owner, batch: Sequence[Episode], lifetimes: Lifetimes) -> int:
+    now, session, month = lifetimes.now, batch[0].session, f"{_day(owner, batch[0]):%Y-%m}"
     entry = _entry(owner, [episode for episode in batch if ANY_MODEL.sees(episode) and not episode.retired])
     with owner.write() as tx:
         # Another sweep, a pin or a recall may have come in while the mind wrote.
-        if expiry.unused_episodes(tx, session, since, len(batch)) != batch:
+        if expiry.due_episodes(tx, lifetimes, session, len(batch)) != batch:
             return 0
         if entry:
             at = entry.said_at
@@ -147,7 +145,7 @@ def _entry(owner: Owner, turns: Sequence[Episode]) -> Source | None:
     first = turns[0]
     summary = owner.engine.without_secrets(owner.mind.summarise("", turns)).strip() or first.text[:_FALLBACK_LENGTH]
     quote = f"{_day(owner, first)}\n{summary}"
-    return Source(memory="", quote=quote, said_at=first.said_at, session=first.session)
+    return Source(memory="", quote=quote, said_at=first.counts_from, session=first.session)
 
 
 def _digest_of(tx: Transaction, month: str) -> Kept | None:

@@ -65,7 +65,7 @@ def keep(owner: Owner, episode_id: str, proposals: Sequence[Proposal]) -> list[C
         if not _finish(tx, episode, proposals):
             return []
         work.schedule(tx, "consolidate", [episode.session], now + idle_time(owner))
-        work.schedule(tx, "extract", episodes.retractions_since(tx, episode), now)
+        work.schedule(tx, "extract", episodes.retractions_since(tx, episode, now), now)
         return write_judged(tx, judged)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from gieok.memory.language.terms import terms
 from gieok.memory.lifecycle.decisions import Action, Decision, decide
@@ -88,10 +88,17 @@ def write_judged(tx: Transaction, judged: Sequence[Judged]) -> list[Change]:
         statement = each.statement
         gone = {old.id for change in changes for old in change.replaced}
         known = {old.id: old for old in (*each.neighbours, *(change.memory for change in changes))}
-        standing = [old for old in known.values() if old.id not in gone]
+        standing = [_not_ahead(old, each) for old in known.values() if old.id not in gone]
         decision = decide(statement.proposal, statement.source.said_at, _relations(statement, standing, each.relations))
         changes += _apply(tx, statement, each.draft, each.prepared, decision)
     return changes
+
+
+def _not_ahead(old: Kept, new: Judged) -> Kept:
+    """What was said while the clock ran ahead must not outrank all that is said once it is right again."""
+    said_at, now = new.draft.said_at, new.draft.stored_at
+    # Less than an hour ahead, it may have been said in another thread while the mind judged.
+    return replace(old, confirmed_at=said_at) if said_at <= now < old.confirmed_at - timedelta(hours=1) else old
 
 
 def secretless(owner: Owner, proposal: Proposal) -> Proposal:

@@ -102,7 +102,7 @@ def append(tx: Transaction, ready: Sequence[Ready], *, unless_erased: bool) -> l
     new = [turn for turn in ready if turn.episode.ref not in taken]
     if not new:
         return []
-    dates = [turn.episode.said_at for turn in new]
+    dates = [turn.episode.counts_from for turn in new]
     first = sessions.extend(tx, session, len(new), min(dates), max(dates))
     placed = [replace(turn.episode, position=position) for position, turn in enumerate(new, first)]
     episodes.insert(tx, placed)

@@ -6,7 +6,8 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 
 from gieok.memory.errors import ErasedMeanwhileError, GieokError, ModelError
 from gieok.memory.forking import PerProcess
@@ -19,6 +20,7 @@ from gieok.memory.owner import Engine, Owner
 from gieok.memory.search.vectors import maintain
 from gieok.memory.store import erasure_log, users, work
 from gieok.memory.store.disk import scrub_disk
+from gieok.memory.store.expiry import NOTICE
 
 _log = logging.getLogger(__name__)
 
@@ -35,6 +37,8 @@ class Sweep:
     done: Counter[str] = field(default_factory=Counter)  # by task
     expired: Counter[str] = field(default_factory=Counter)  # by kind
     errors: Counter[str] = field(default_factory=Counter)  # by message; that work is still due
+    listed: Counter[str] = field(default_factory=Counter)  # by kind: newly listed as expiring
+    listed_until: datetime | None = None  # when those will go
 
 
 class Sweeper:
@@ -112,16 +116,19 @@ def sweep(engine: Engine, *, dry_run: bool = False, stopping: Callable[[], bool]
             report.done.update(job.task for job in _due(owner))
             with owner.read() as tx:
                 report.done.update(["scrub"] * erasure_log.scrubs_due(tx))
-            report.expired.update(expire.expiring(owner, owner.now()))
+            outlook = expire.outlook(owner)
+            report.expired.update({soon.kind: soon.due for soon in outlook if soon.due})
+            report.listed.update({soon.kind: soon.unlisted for soon in outlook if soon.unlisted})
         else:
             # Mining comes first, since it may renew a memory and holds its episode back; expiry then makes digests due.
             _work_off(owner, report, stopping)
             report.expired.update(expire.drop_expired(owner))
             _work_off(owner, report, stopping)
+            report.listed.update(expire.give_notice(owner))
             maintain(owner)
     if engine.database.home and not dry_run and (scrubbed := scrub_disk(engine.database, stopping)):
         report.done["scrub"] = scrubbed
-    return report
+    return replace(report, listed_until=engine.clock().astimezone(UTC) + NOTICE) if report.listed else report
 
 
 def _do_due_work(engine: Engine, stopping: Callable[[], bool]) -> None:

@@ -69,8 +69,9 @@ def browse(pool: Pool, question: Question) -> Ranking:
     _, starts, group = np.unique(session[order], return_index=True, return_inverse=True)
     place, age = np.empty(len(order)), np.empty(len(order))
     place[order] = np.arange(len(order)) - starts[group]
-    latest = np.maximum.reduceat(passages["said_at"][order], starts)
-    age[order] = np.unique(-latest, return_inverse=True)[1][group]
+    # By the distance from now, so that a session dated in the future is not the latest for ever.
+    nearest = np.minimum.reduceat(np.abs(question.now.timestamp() - passages["said_at"][order]), starts)
+    age[order] = np.unique(nearest, return_inverse=True)[1][group]
     scores = telling - (place / 4 if question.period else place / 8 + age)
     return Ranking(scores, np.full(len(order), -1), during)
 

@@ -105,7 +105,7 @@ def _fit(pool: Pool, question: Question) -> dict[str, Floats]:
         "period": during * 1.0,
         "week_after": (in_period(pool, question, slack=_WEEK) & ~during) * 1.0,
         "sort_of_answer": (passages["traits"] & question.wants != 0) * 1.0,
-        "recency": 0.5 ** ((question.now.timestamp() - passages["said_at"]).clip(0) / _HALF_LIFE),
+        "recency": 0.5 ** (np.abs(question.now.timestamp() - passages["said_at"]) / _HALF_LIFE),
     }
 
 

@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
+from datetime import datetime
 from typing import Literal
 
 from gieok.memory.records import Episode
@@ -83,12 +84,14 @@ def with_feedback(tx: Transaction, limit: int) -> list[Episode]:
     return tx.records(Episode, query, limit=limit)[::-1]
 
 
-def retractions_since(tx: Transaction, episode: Episode) -> list[str]:
+def retractions_since(tx: Transaction, episode: Episode, now: datetime) -> list[str]:
+    """One that is dated in the future does not come after everything."""
     query = """
-        SELECT id FROM episodes WHERE user_id = %(user)s AND retraction AND NOT retired AND said_at >= %(at)s
-        AND (said_at > %(at)s OR session = %(session)s AND position > %(position)s)
+        SELECT id FROM episodes, least(said_at, stored_at) AS counts_from
+        WHERE user_id = %(user)s AND retraction AND NOT retired AND said_at >= %(at)s AND counts_from <= %(now)s
+        AND (counts_from > %(at)s OR counts_from = %(at)s AND session = %(session)s AND position > %(position)s)
     """
-    return tx.column(query, at=episode.said_at, session=episode.session, position=episode.position)
+    return tx.column(query, at=episode.counts_from, now=now, session=episode.session, position=episode.position)
 
 
 def finish(tx: Transaction, session: str, refs: Collection[str]) -> None:

@@ -11,6 +11,7 @@ from gieok.memory.store.recalls import REASONS, use_in
 from gieok.memory.store.transaction import Row, Transaction
 
 _PAGE = 256
+_LIFETIME_BEGAN = "greatest(stored_at, unpinned_at) AS stored_at"
 _MINE = "WHERE user_id = %(user)s"
 _COUNTED = ("words", "sessions", "episodes", "memories", "conflicts", "documents", "work", "tombstones")
 
@@ -33,8 +34,8 @@ def sessions(tx: Transaction) -> Iterator[Row]:
 
 def episodes(tx: Transaction, session: str) -> Iterator[Row]:
     query = f"""
-        SELECT id, session, position, role, text, said_at, stored_at, speaker, ref, imported, pinned, local_only,
-            retired, redacted, passing, finished, feedback, retraction, mined
+        SELECT id, session, position, role, text, said_at, {_LIFETIME_BEGAN}, speaker, ref, imported, pinned,
+            local_only, retired, redacted, passing, finished, feedback, retraction, mined
         FROM episodes {_MINE} AND session = %(session)s ORDER BY position
     """
     for page in _pages(tx, query, _PAGE, session=session):
@@ -43,8 +44,9 @@ def episodes(tx: Transaction, session: str) -> Iterator[Row]:
 
 def memories(tx: Transaction, kind: Kind, *, superseded: bool) -> Iterator[Row]:
     query = f"""
-        SELECT id, kind, text, said_at, confirmed_at, stored_at, status, origin, subject, attribute, topics, importance,
-            outcome, scope, session, passing, changeable, pinned, imported, superseded_at, superseded_by, superseded_in
+        SELECT id, kind, text, said_at, confirmed_at, {_LIFETIME_BEGAN}, status, origin, subject, attribute, topics,
+            importance, outcome, scope, session, passing, changeable, pinned, imported, superseded_at, superseded_by,
+            superseded_in
         FROM memories LEFT JOIN rules USING (user_id, id) {_MINE}
         AND kind = %(kind)s AND (status = 'superseded') = %(superseded)s ORDER BY said_at, id
     """

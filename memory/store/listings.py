@@ -109,16 +109,6 @@ def last_sources(tx: Transaction, ids: Collection[str]) -> dict[str, Source]:
     return {source.memory: source for source in tx.records(Source, query, ids=list(ids))}
 
 
-def last_uses(tx: Transaction, ids: Collection[str]) -> dict[str, datetime]:
-    query = "SELECT item, max(recalled_at) FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s) GROUP BY item"
-    return {row["item"]: row["max"] for row in tx.rows(query, ids=list(ids))}
-
-
-def pinned_sessions(tx: Transaction, ids: Collection[str]) -> set[str]:
-    query = "SELECT id FROM sessions WHERE user_id = %(user)s AND id = ANY(%(ids)s) AND pinned"
-    return set(tx.column(query, ids=list(ids)))
-
-
 def last_disclosure(tx: Transaction, before: datetime | None) -> datetime | None:
     query = """
         SELECT max(sent_at) FROM disclosures

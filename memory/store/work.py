@@ -54,7 +54,7 @@ def due(tx: Transaction, now: datetime) -> list[Job]:
         SELECT task, item, due_at, failures, error FROM work
         LEFT JOIN episodes ON episodes.user_id = %(user)s AND episodes.id = item AND task = 'extract'
         WHERE work.user_id = %(user)s AND due_at <= %(now)s
-        ORDER BY said_at NULLS LAST, position, due_at
+        ORDER BY least(said_at, stored_at) NULLS LAST, said_at, position, due_at
     """
     return tx.records(Job, query, now=now)
 

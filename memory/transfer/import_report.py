@@ -18,7 +18,7 @@ class ImportReport:
     dropped: Counter[str] = field(default_factory=Counter)  # the secrets removed, by type
     undated: int = 0  # had no readable date, and were given the nearest one
     rules: list[str] = field(default_factory=list)  # the text of each rule that now applies
-    expiring: dict[str, int] = field(default_factory=dict)  # past their lifetime, so the next sweep takes them
+    expiring: dict[str, int] = field(default_factory=dict)  # by kind, within 30 days
     minable: int = 0  # the user's own messages, of this import or an earlier one, that were never mined
     learning: bool = False  # whether mining them is now due
     notices: list[str] = field(default_factory=list)  # why something was left out, and what can be done about it

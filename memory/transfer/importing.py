@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from typing import Any
 
 from gieok.memory.errors import InputError
-from gieok.memory.lifecycle.expire import expiring
+from gieok.memory.lifecycle.expire import outlook
 from gieok.memory.owner import Owner
 from gieok.memory.search.indexing import Progress
 from gieok.memory.store import imports, work
@@ -54,7 +54,7 @@ def import_file(
         _store(owner, _wanted(read, user if found.users else None, tally), found, tally)
     report, now = tally.report, owner.now()
     if report.format == gieok.NAME and report.added:
-        report.expiring = expiring(owner, now)
+        report.expiring = {soon.kind: soon.count for soon in outlook(owner)}
     if report.erased:
         report.notices.append(_STAYS_ERASED)
     with owner.write() as tx:

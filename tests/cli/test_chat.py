@@ -81,7 +81,10 @@ def test_incognito_recalls_and_stores_nothing(gieok, mina, database_url):
 def test_the_start_says_what_will_expire(gieok, mina, clock):
     clock.now = datetime.now(UTC) - timedelta(days=170)
     mina.record("old", [Turn("user", "The ferry leaves at nine")])
-    assert "Expiring within 30 days: 1 message" in gieok("chat").err
+    goes = (datetime.now(UTC) + timedelta(30)).astimezone().date()
+    assert f"Expiring within 30 days: 1 message, starting on {goes}" in gieok("chat").err
+    assert f"1 message within 30 days, starting on {goes}" in gieok("status").out
+    assert f"1 message, to expire on {goes}" in gieok("sweep", "--dry-run").out
 
 
 def test_a_request_to_forget_is_previewed_once_and_answered_by_the_next_line(gieok, model, database_url):

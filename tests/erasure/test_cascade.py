@@ -5,7 +5,7 @@ import pytest
 
 from gieok import StoreError
 from tests.support.model import Call, candidate, judging, keeping
-from tests.support.world import tables_holding, texts
+from tests.support.world import sweep_after_notice, tables_holding, texts
 
 
 def learns(model, thread, text, *candidates):
@@ -108,7 +108,7 @@ def test_a_digest_loses_what_came_from_episodes_long_expired(memory, mina, said,
     clock.advance(days=1)
     said("s2", "Our walrus census found 310 animals")
     clock.advance(days=200)
-    memory.sweep()
+    sweep_after_notice(memory, clock)
     assert tables_holding(database_url, "Zorblax") >= {"memories", "sources"}
 
     mina.forget(**scope)
@@ -217,7 +217,7 @@ def test_two_sessions_with_the_same_digest_entry_are_erased_apart(model, memory,
     said("s1", "walrus")
     said("s2", "narwhal")
     clock.advance(days=200)
-    memory.sweep()
+    sweep_after_notice(memory, clock)
     mina.forget(session="s1")
     assert len(mina.memories(kind="digest")) == 1
     mina.forget(session="s2")
@@ -232,7 +232,7 @@ def test_a_digest_entry_leaves_the_threads_of_the_months_other_sessions(model, c
     other = chat("s2")
     other.say("hello")
     clock.advance(days=100)
-    memory.sweep()
+    sweep_after_notice(memory, clock)
     mina.forget(about="Zorblax")
     assert texts(other.messages) == ["hello", "Noted."]
 
@@ -241,7 +241,7 @@ def test_a_preview_whose_messages_have_since_gone_into_a_digest_is_refused(memor
     said("s1", "Our contract with Zorblax is worth 40,000 euros")
     preview = mina.forget(about="Zorblax", dry_run=True)
     clock.advance(days=200)
-    memory.sweep()
+    sweep_after_notice(memory, clock)
     with pytest.raises(StoreError, match="ask again"):
         mina.erase(preview)
 

@@ -12,7 +12,7 @@ from langchain_core.tools import tool
 
 from gieok import Turn, build_graph
 from tests.support.model import Call, candidate, keeping
-from tests.support.world import Chat, tables_holding
+from tests.support.world import Chat, sweep_after_notice, tables_holding
 
 EXAMPLES = 12  # for each scope, besides one that takes every way
 TALK = ("chat", "tool_result", "record", "chatgpt", "claude", "mem0", "own_export")
@@ -176,7 +176,7 @@ def test_an_erased_marker_is_in_no_table_and_the_rest_is_still_there(
             marked.user.end_session(session)
         memory.sweep()
         clock.now += timedelta(days)
-        memory.sweep()
+        sweep_after_notice(memory, clock)
         stranger.record()
         backup = io.BytesIO()
         marked.user.export(backup)

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from gieok import ErasedMeanwhileError, InputError, NotFoundError, StoreError, Turn
-from tests.support.world import SEOUL, tables_holding, texts
+from tests.support.world import SEOUL, sweep_after_notice, tables_holding, texts
 
 
 def test_a_topic_takes_every_sentence_that_names_it_and_no_other(mina, said, database_url):
@@ -185,7 +185,7 @@ def test_the_receipt_names_a_host_that_was_sent_a_message_which_has_expired(mina
         query = "INSERT INTO gieok.disclosures VALUES ('mina', DEFAULT, now(), 'models.example', '', '', %s, '{}')"
         connection.execute(query, [[episode.id]])
     clock.advance(days=200)
-    memory.sweep()
+    sweep_after_notice(memory, clock)
     assert mina.forget(**scope).hosts == ("models.example",)
 
 

@@ -151,7 +151,7 @@ def test_the_life_of_memories_keeps_its_promises(number, model, memory, graph, c
         clock.now = start
         model.reset()
         life = Life(memory, graph, model, clock, f"user{next(users)}")
-        for name, *arguments in [*history, ("wait", 800 * 1440), ("sweep",)]:
+        for name, *arguments in [*history, ("wait", 800 * 1440), ("sweep",), ("wait", 30 * 1440), ("sweep",)]:
             getattr(life, name)(*arguments)
             life.check()
         # Or this user's due work would take the next one's scripted failures.

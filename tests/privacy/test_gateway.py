@@ -12,7 +12,7 @@ from presidio_analyzer import EntityRecognizer, Pattern, PatternRecognizer
 
 from gieok import SetupError, Turn, build_graph
 from tests.support.model import Call, candidate, judging, keeping
-from tests.support.world import Chat, tables_holding, texts
+from tests.support.world import Chat, sweep_after_notice, tables_holding, texts
 
 IDENTIFIERS = ["김민수", "010-2345-6789", "minsu@example.com", "Priya Raman", "테헤란로 152", "Zorblax"]
 SECRETS = ["4111-1111-1111-1111", "900101-1234568", "hunter2!xyz"]
@@ -72,7 +72,7 @@ def test_in_a_whole_life_no_identifier_leaves_and_no_secret_is_anywhere(
     thread.end()
     Chat(graph, "mina").say("김민수 연락처가 뭐였지?")
     clock.advance(days=200)
-    assert memory.sweep().expired["episode"]
+    assert sweep_after_notice(memory, clock).expired["episode"]
 
     assert {request.purpose for request in remote.requests} == {"reply", "extract", "judge", "summarise", "embed"}
     sent = "\n".join(request.text for request in remote.requests)
@@ -187,7 +187,7 @@ def test_a_local_only_document_and_what_derives_from_it_never_reach_a_remote_mod
         thread.say("What is the merger's codename?")
     cloud.sweep()
     clock.advance(days=200)
-    cloud.sweep()
+    sweep_after_notice(cloud, clock)
 
     assert model.sent("summarise")
     assert not any("quokka" in request.text for request in model.requests)

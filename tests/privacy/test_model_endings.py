@@ -9,7 +9,7 @@ from gieok import MemoryMiddleware, ModelError, Turn, build_graph
 from gieok.memory.privacy.gateway import chat as gateway
 from tests.embedding.helpers import chat_model
 from tests.support.model import Call, Ending, Failure, Refusal
-from tests.support.world import Chat, texts
+from tests.support.world import Chat, sweep_after_notice, texts
 
 OVERFLOWS = [
     Failure(400, "Too long.", "context_length_exceeded"),
@@ -125,7 +125,7 @@ def test_half_a_digest_does_not_replace_its_episodes(model, mina, memory, clock,
     model.always["summarise"] = answer
     mina.record("s1", [Turn("user", "I saw a walrus")])
     clock.advance(days=200)
-    assert memory.sweep().errors
+    assert sweep_after_notice(memory, clock).errors
     assert texts(mina.transcript("s1")) == ["I saw a walrus"]
 
 

@@ -131,6 +131,22 @@ def test_erasure_and_verify_reach_what_was_migrated(memory, database_url, name, 
     assert not tables_holding(database_url, word)
 
 
+def test_a_statement_that_one_from_the_future_had_outranked_takes_over(database_url, open_memory, clock):
+    # As the release would have left them, had Lisbon been dated 2099.
+    query = """
+        UPDATE gieok.memories SET said_at = '2099-01-01', confirmed_at = '2099-01-01', status = 'active',
+            superseded_at = NULL, superseded_by = NULL WHERE text = 'I live in Lisbon';
+        UPDATE gieok.memories SET status = 'superseded', superseded_at = '2099-01-01',
+            superseded_by = (SELECT id FROM gieok.memories WHERE text = 'I live in Lisbon')
+        WHERE text = 'I moved to Oslo'
+    """
+    run(database_url, query)
+    kept = {each.text: each for each in open_memory().user("mina").memories(history=True)}
+    lisbon, oslo = kept["I live in Lisbon"], kept["I moved to Oslo"]
+    assert (oslo.status, oslo.superseded_by, lisbon.superseded_by) == ("active", None, oslo.id)
+    assert lisbon.said_at == lisbon.confirmed_at == lisbon.stored_at < lisbon.superseded_at <= clock.now
+
+
 def test_erasing_everything_leaves_the_other_user_whole(memory, mina, database_url):
     assert mina.verify(mina.forget(everything=True).id).clean
     for word in ("Lisbon", "Bluefinch", "9876-5432", "parrot", "quince"):

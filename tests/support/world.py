@@ -49,6 +49,13 @@ class Chat:
         return self.graph.get_state(self.config).values.get("messages", [])
 
 
+def sweep_after_notice(memory, clock):
+    """One sweep lists what is due to expire, and the one that is returned takes it."""
+    memory.sweep()
+    clock.advance(days=30)
+    return memory.sweep()
+
+
 def texts(items):
     return [item.text for item in items]
 

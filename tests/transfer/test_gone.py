@@ -3,7 +3,7 @@
 import pytest
 
 from gieok import Turn
-from tests.support.world import tables_holding, texts
+from tests.support.world import sweep_after_notice, tables_holding, texts
 from tests.transfer.support import exported, rewritten
 
 OSLO = "I live in Oslo. I work for Zephyrcorp."
@@ -13,7 +13,7 @@ OSLO = "I live in Oslo. I work for Zephyrcorp."
 def wait(memory, clock):
     def let_pass(days):
         clock.advance(days=days)
-        memory.sweep()
+        sweep_after_notice(memory, clock)
 
     return let_pass
 

@@ -34,7 +34,7 @@ class MemoryMerger:
 
     def take(self, given: Sequence[MemoryLine], replaces: Mapping[str, str] = {}) -> None:
         """`replaces` names the stored memory that a line supersedes."""
-        lines = [self._without_secrets(line) for line in {line.id: line for line in given}.values()]
+        lines = [self._without_secrets(_not_ahead(line)) for line in {line.id: line for line in given}.values()]
         with self._owner.read() as tx:
             wanted = self._sort(tx, lines).new
             cited = {self._fates.here(source.episode) or "" for line in wanted for source in line.sources}
@@ -136,6 +136,13 @@ class MemoryMerger:
         if (text := self._fates.reworded.get(source.episode or "")) is not None:
             moved = {"start": (start := text.find(source.quote)), "end": start + len(source.quote)}
         return Source(**{**dict(source), **moved, "memory": memory, "episode": self._fates.here(source.episode)})
+
+
+def _not_ahead(line: MemoryLine) -> MemoryLine:
+    """Nothing counts as said later than it was stored, or it would outrank what was said in between."""
+    dates = {name: min(getattr(line, name), line.stored_at) for name in ("said_at", "confirmed_at")}
+    sources = [source.model_copy(update={"said_at": min(source.said_at, line.stored_at)}) for source in line.sources]
+    return line.model_copy(update={**dates, "sources": sources}) if line.confirmed_at > line.stored_at else line
 
 
 def _absent(tx: Transaction, cause: str, ids: Collection[str]) -> set[str]:
