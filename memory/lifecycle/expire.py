@@ -34,13 +34,14 @@ def give_notice(owner: Owner) -> Counter[str]:
     lifetimes = lifetimes_of(owner)
     listed: Counter[str] = Counter()
     for table in expiry.TABLES:
-        with owner.write() as tx:
-            expiry.withdraw_notices(tx, lifetimes, table)
         with owner.read() as tx:
-            ids = expiry.unlisted(tx, lifetimes, table)
-        for first in range(0, len(ids), _LISTED_AT_ONCE):
+            reprieved, unlisted = expiry.reprieved(tx, lifetimes, table), expiry.unlisted(tx, lifetimes, table)
+        for ids in _batches(reprieved):
             with owner.write() as tx:
-                listed.update(expiry.give_notice(tx, lifetimes, table, ids[first : first + _LISTED_AT_ONCE]))
+                expiry.withdraw_notice(tx, table, ids)
+        for ids in _batches(unlisted):
+            with owner.write() as tx:
+                listed.update(expiry.give_notice(tx, lifetimes, table, ids))
     return listed
 
 
@@ -95,6 +96,10 @@ def check_at(memory: Kept, settings: Settings) -> datetime | None:
 def is_stale(memory: Kept, now: datetime, settings: Settings) -> bool:
     due = check_at(memory, settings)
     return due is not None and due <= now
+
+
+def _batches(ids: list[str]) -> list[list[str]]:
+    return [ids[first : first + _LISTED_AT_ONCE] for first in range(0, len(ids), _LISTED_AT_ONCE)]
 
 
 def _next_batch(owner: Owner, session: str, lifetimes: Lifetimes) -> list[Episode]:

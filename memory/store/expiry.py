@@ -28,7 +28,11 @@ _FROM_AN_IMPORT = {
         WHERE sources.user_id = %(user)s AND memory = memories.id AND episodes.imported
     )""",
 }
-_UNMINED = "EXISTS (SELECT FROM work WHERE user_id = %(user)s AND task = 'extract' AND item = lives.id)"
+# A message waits until it has been mined.
+_IS_DUE = """
+    goes_at <= %(now)s
+    AND NOT EXISTS (SELECT FROM work WHERE user_id = %(user)s AND task = 'extract' AND item = lives.id)
+"""
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ def outlook(tx: Transaction, lifetimes: Lifetimes) -> list[Expiring]:
     query = " UNION ALL ".join(
         f"""
         SELECT kind, count(*), min(goes_at) AS first_at,
-            count(*) FILTER (WHERE goes_at <= %(now)s AND NOT {_UNMINED}) AS due,
+            count(*) FILTER (WHERE {_IS_DUE}) AS due,
             count(*) FILTER (WHERE NOT listed) AS unlisted
         FROM {_ending(table)} WHERE goes_at <= %(notice_ends)s GROUP BY kind
         """
@@ -102,15 +106,17 @@ def give_notice(tx: Transaction, lifetimes: Lifetimes, table: Table, ids: Collec
     return tx.column(query, ids=list(ids), **lifetimes.parameters)
 
 
-def withdraw_notices(tx: Transaction, lifetimes: Lifetimes, table: Table) -> None:
-    """From what is no longer about to expire, so that it gets a whole new notice when it is again."""
+def reprieved(tx: Transaction, lifetimes: Lifetimes, table: Table) -> list[str]:
+    """Those that are listed but no longer about to expire."""
     query = f"""
-        UPDATE {table} SET listed_at = NULL WHERE user_id = %(user)s AND id = ANY(ARRAY(
-            SELECT id FROM {table} WHERE user_id = %(user)s AND listed_at IS NOT NULL
-            EXCEPT SELECT id FROM {_lives(table, "listed_at IS NOT NULL")} WHERE ending
-        ))
+        SELECT id FROM {table} WHERE user_id = %(user)s AND listed_at IS NOT NULL
+        EXCEPT SELECT id FROM {_lives(table, "listed_at IS NOT NULL")} WHERE ending
     """
-    tx.run(query, **lifetimes.parameters)
+    return tx.column(query, **lifetimes.parameters)
+
+
+def withdraw_notice(tx: Transaction, table: Table, ids: Collection[str]) -> None:
+    tx.run(f"UPDATE {table} SET listed_at = NULL WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids))
 
 
 def due_memories(tx: Transaction, lifetimes: Lifetimes) -> dict[str, Kind]:
@@ -125,7 +131,7 @@ def sessions_with_due(tx: Transaction, lifetimes: Lifetimes) -> list[str]:
 def due_episodes(tx: Transaction, lifetimes: Lifetimes, session: str, limit: int) -> list[Episode]:
     query = f"""
         SELECT {episodes.COLUMNS} FROM episodes AS one WHERE user_id = %(user)s AND session = %(session)s
-        AND EXISTS (SELECT {_due("episodes", "episodes.id = one.id")}) ORDER BY position LIMIT %(limit)s
+        AND EXISTS (SELECT FROM {_lives("episodes", "id = one.id")} WHERE {_IS_DUE}) ORDER BY position LIMIT %(limit)s
     """
     return tx.records(Episode, query, session=session, limit=limit, **lifetimes.parameters)
 
@@ -173,9 +179,9 @@ def _ending(table: Table) -> str:
     return f"(SELECT * FROM {_lives(table, old)} WHERE ending) AS lives"
 
 
-def _due(table: Table, among: str = "true") -> str:
-    noticed = f"listed_at <= %(now)s - {_days(NOTICE.days)} AND {among}"
-    return f"FROM {_lives(table, noticed)} WHERE goes_at <= %(now)s AND NOT {_UNMINED}"
+def _due(table: Table) -> str:
+    noticed = f"listed_at <= %(now)s - {_days(NOTICE.days)}"
+    return f"FROM {_lives(table, noticed)} WHERE {_IS_DUE}"
 
 
 def _span(table: Table) -> str:
