@@ -87,11 +87,11 @@ def with_feedback(tx: Transaction, limit: int) -> list[Episode]:
 def retractions_since(tx: Transaction, episode: Episode, now: datetime) -> list[str]:
     """One that is dated in the future does not come after everything."""
     query = """
-        SELECT id FROM episodes, least(said_at, stored_at) AS counts_from
-        WHERE user_id = %(user)s AND retraction AND NOT retired AND said_at >= %(at)s AND counts_from <= %(now)s
-        AND (counts_from > %(at)s OR counts_from = %(at)s AND session = %(session)s AND position > %(position)s)
+        SELECT id FROM episodes WHERE user_id = %(user)s AND retraction AND NOT retired AND said_at >= %(at)s
+        AND (said_at > %(at)s OR session = %(session)s AND position > %(position)s)
+        AND (said_at <= %(now)s OR stored_at BETWEEN %(at)s AND %(now)s)
     """
-    return tx.column(query, at=episode.counts_from, now=now, session=episode.session, position=episode.position)
+    return tx.column(query, at=episode.said_at, now=now, session=episode.session, position=episode.position)
 
 
 def finish(tx: Transaction, session: str, refs: Collection[str]) -> None:

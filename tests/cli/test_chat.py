@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from gieok import Turn
 from gieok.memory.privacy import tagger
 from tests.support.model import Call, Failure, candidate, judging, keeping
-from tests.support.world import tables_holding, texts
+from tests.support.world import SEOUL, tables_holding, texts
 
 
 def test_a_later_chat_answers_from_an_earlier_one_in_the_users_language(gieok):
@@ -81,7 +81,7 @@ def test_incognito_recalls_and_stores_nothing(gieok, mina, database_url):
 def test_the_start_says_what_will_expire(gieok, mina, clock):
     clock.now = datetime.now(UTC) - timedelta(days=170)
     mina.record("old", [Turn("user", "The ferry leaves at nine")])
-    goes = (datetime.now(UTC) + timedelta(30)).astimezone().date()
+    goes = (datetime.now(UTC) + timedelta(30)).astimezone(SEOUL).date()
     assert f"Expiring within 30 days: 1 message, starting on {goes}" in gieok("chat").err
     assert f"1 message within 30 days, starting on {goes}" in gieok("status").out
     assert f"1 message, to expire on {goes}" in gieok("sweep", "--dry-run").out
