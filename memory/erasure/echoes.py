@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from gieok.memory.erasure.plan import Draft, Marked, Reason
-from gieok.memory.language.korean import has_hangul
+from gieok.memory.language.korean import has_hangul, morphemes
 from gieok.memory.language.sentences import Span, sentences
 from gieok.memory.language.terms import Word, terms, word_list, words
 from gieok.memory.records import Episode
@@ -20,11 +20,13 @@ from gieok.memory.store import erasure_search as search
 from gieok.memory.store.erasure_search import Trace
 from gieok.memory.store.transaction import Transaction
 
-_HALF, _MOST = 0.5, 0.75
+_HALF, _MOST, _FEW = 0.5, 0.75, 4
 # Words that the assistant also used in this many conversations that were never shown them are its stock in trade.
 _STOCK = 3
 # A term that is in more passages than this is not worth following into conversations that were never shown it.
-_RARE = 20
+_FOLLOWED = 20
+# One word gives a sentence away if it is in no more passages than this, or comes within so many turns of it.
+_RARE, _ANSWERING = 4, 3
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,18 @@ class _Original:
     terms: frozenset[str]  # but for its pleasantries
     is_reply: bool
     said_at: datetime
-    telling: frozenset[str]  # a name, a figure or the like, which may be enough to give the sentence away
+    is_short: bool
+    names: frozenset[str]  # the terms of its names and figures
+    telling: frozenset[str]  # those, and of its nouns or long words
     shown: defaultdict[str, set[_Showing]] = field(default_factory=lambda: defaultdict(set))  # by session
 
     def showing_before(self, echo: Episode | Trace) -> Reason | None:
         reasons = (each.reason for each in self.shown.get(echo.session or "", ()) if each.precedes(echo))
         return min(reasons, default=None)
+
+    def is_answered_by(self, echo: Episode | Trace) -> bool:
+        positions = (each.position for each in self.shown.get(echo.session or "", ()) if each.position)
+        return isinstance(echo, Episode) and any(0 < echo.position - position <= _ANSWERING for position in positions)
 
 
 class Echoes:
@@ -76,6 +84,7 @@ class Echoes:
         for original in self._originals:
             for term in self._probes(original):
                 self._by_term[term].append(original)
+        self._shown_replies: dict[str, Episode] = {}
         self._stock: dict[frozenset[str], set[str]] = {}
         self._read: dict[str, list[tuple[Span, frozenset[str]]]] = {}
 
@@ -96,9 +105,11 @@ class Echoes:
 
     def alike(self) -> list[tuple[Episode, list[Span]]]:
         """Later replies that stay whole, with their sentences that read like a repetition."""
-        rare = [term for term in self._by_term if self._frequency.get(term, 0) <= _RARE]
+        rarest = {self._rarest_first(original.terms)[0] for original in self._originals}
+        rare = [term for term in rarest if self._frequency.get(term, 0) <= _FOLLOWED]
         since = min((original.said_at for original in self._originals), default=None)
-        replies = search.replies_with_terms(self._tx, rare, since) if since else []
+        unshown = search.replies_with_terms(self._tx, rare, since)
+        replies = (self._shown_replies | {reply.id: reply for reply in unshown}).values()
         found = [
             (reply, [span for span, said in self._sentences(reply.text) if self._is_alike(reply, said)])
             for reply in replies
@@ -120,7 +131,9 @@ class Echoes:
     def _replies_in(self, sessions: set[str]) -> list[Episode]:
         shown = [original for original in self._originals if not sessions.isdisjoint(original.shown)]
         probes = {term for original in shown for term in self._probes(original)}
-        return search.replies_with_terms(self._tx, probes, None, sessions)
+        replies = search.replies_with_terms(self._tx, probes, None, sessions)
+        self._shown_replies |= {reply.id: reply for reply in replies}
+        return replies
 
     def _probes(self, original: _Original) -> set[str]:
         """The few of its terms of which a repetition must hold one."""
@@ -130,40 +143,40 @@ class Echoes:
     def _repetitions(self, echo: Episode | Trace) -> Iterator[tuple[Span, _Original, Reason]]:
         for span, said in self._sentences(echo.text if isinstance(echo, Episode) else echo.quote):
             for original in self._candidates(said):
-                if (reason := original.showing_before(echo)) and self._repeats(said, original):
+                if (reason := original.showing_before(echo)) and self._repeats(echo, said, original):
                     yield span, original, reason
 
-    def _repeats(self, said: frozenset[str], original: _Original) -> bool:
+    def _repeats(self, echo: Episode | Trace, said: frozenset[str], original: _Original) -> bool:
         shared = said & original.terms
         has_unique = not shared.isdisjoint(self._unique)
         has_half = has_unique and len(shared) >= _HALF * len(original.terms)
         if self._literal:
             # A sentence that says as much of its own is about something else, such as another client.
-            return has_half and len(shared) > _HALF * len(said)
-        is_close = self._is_close(said, original)
+            return has_half and _is_mainly(said, shared)
+        is_most = len(shared) > 1 and len(shared) >= _MOST * len(original.terms)
+        is_excerpt = has_unique and len(shared) > 1 and len(shared) >= _MOST * len(said)
         if original.is_reply:
-            # The user's own words are rarely said by chance, but an assistant has its habits.
-            is_retold = has_half and len(shared) > 2 and len(shared) >= _HALF * len(said)
-            is_same = said == original.terms and not original.telling.isdisjoint(self._unique)
-            return (is_close or is_retold or is_same) and not self._is_stock(shared, original)
-        if is_close or (has_half and len(shared) > 1):
+            # An assistant says much, and has its habits, so a few of its words may well come together by chance.
+            is_retold = len(shared) >= _FEW and (is_excerpt or ((is_most or has_half) and _is_mainly(said, shared)))
+            is_same = said == original.terms and (len(said) > 1 or not original.names.isdisjoint(self._unique))
+            return (is_retold or is_same) and not self._is_stock(shared, original)
+        if is_most or is_excerpt or (has_half and len(shared) > 1):
             return True
-        giveaways = shared & self._unique if has_half else shared & self._unique & original.telling
-        return any(not self._is_stock(frozenset([term]), original) for term in giveaways)
-
-    def _is_close(self, said: frozenset[str], original: _Original) -> bool:
-        """It says most of the original, or little but a part of it that nothing else says."""
-        shared = said & original.terms
-        is_excerpt = len(shared) >= _MOST * len(said) and not shared.isdisjoint(self._unique)
-        return len(shared) > 1 and (len(shared) >= _MOST * len(original.terms) or is_excerpt)
+        hints = shared & self._unique if has_half else shared & self._unique & original.telling
+        if not (has_half or original.is_short or original.is_answered_by(echo)):
+            hints = frozenset(term for term in hints if term in original.names or self._frequency.get(term, 0) <= _RARE)
+        return any(not self._is_stock(frozenset([term]), original) for term in hints)
 
     def _is_alike(self, reply: Episode, said: frozenset[str]) -> bool:
-        return any(
-            original.said_at <= reply.said_at
-            and self._is_close(said, original)
-            and not (original.is_reply and (len(said & original.terms) < 3 or self._is_stock(said, original)))
-            for original in self._candidates(said)
-        )
+        """It is close to an original that it was not shown, or has a few words of one that it was."""
+        for original in self._candidates(said):
+            shared = said & original.terms
+            is_close = len(shared) >= max(_FEW if original.is_reply else 2, _MOST * len(original.terms))
+            if is_close and _is_mainly(said, shared) and original.said_at <= reply.said_at:
+                return True
+            if not original.is_reply and original.showing_before(reply) and shared & original.telling & self._unique:
+                return True
+        return False
 
     def _is_stock(self, shared: frozenset[str], original: _Original) -> bool:
         if shared not in self._stock:
@@ -189,14 +202,16 @@ def _originals(marked: Marked, draft: Draft) -> Iterator[_Original]:
     for sentence in (text[start:end] for start, end in sentences(text)):
         is_date = marked.kind == "digest" and not any(map(str.isalpha, sentence))
         if not is_date and (said := _substance(sentence)):
-            # Of a reply, a heading such as "Ingredients:" tells nothing, so its words must look like names too.
-            telling = [word for word in said if _is_telling(word) and (not marked.is_reply or _is_name(word, sentence))]
-            original = _Original(
-                _terms_of(said), marked.is_reply, marked.said_at, frozenset(word.terms[0] for word in telling)
-            )
+            names = frozenset(word.terms[0] for word in said if _is_name(word, sentence))
+            telling = names.union(word.terms[0] for word in said if _is_telling(word))
+            original = _Original(_terms_of(said), marked.is_reply, marked.said_at, len(said) <= _FEW, names, telling)
             if marked.session and stood:
                 original.shown[marked.session].add(_Showing("repeats", marked.said_at, marked.position))
             yield original
+
+
+def _is_mainly(said: frozenset[str], shared: frozenset[str]) -> bool:
+    return len(shared) > _HALF * len(said)
 
 
 def _substance(sentence: str) -> list[Word]:
@@ -211,12 +226,16 @@ def _terms_of(said: Iterable[Word]) -> frozenset[str]:
 def _is_telling(word: Word) -> bool:
     if has_hangul(word.form):
         return not word.verb and len(word.terms[0]) > 1
-    return len(word.form) >= (3 if any(map(str.isdigit, word.form)) else 6)
+    return len(word.form) >= 6 and not word.form.endswith("ly")
 
 
 def _is_name(word: Word, sentence: str) -> bool:
-    has_capital = re.search(rf"[a-z],? {re.escape(word.form.title())}", sentence)
-    return bool(has_capital) or any(map(str.isdigit, word.form))
+    if has_hangul(word.form):
+        return any(part.tag == "NNP" and part.form == word.terms[0] for part in morphemes(sentence))
+    if any(map(str.isdigit, word.form)):
+        return len(word.form) >= 3
+    start = sentence.find(word.form.title(), 1)
+    return start > 1 and sentence[start - 2].islower()
 
 
 @cache

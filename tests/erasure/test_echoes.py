@@ -199,3 +199,14 @@ def test_it_goes_wherever_it_was_shown_and_all_else_stays_byte_for_byte(model, m
         assert {item.id: item.reason for item in preview.items}.items() >= reasons.items()
         assert preview.trimmed == receipt.trimmed == {"episode": len(reasons.keys() - gone)}
         assert user.verify(receipt.id).clean
+
+
+def test_one_ordinary_word_of_a_long_sentence_is_only_offered_but_a_name_goes(mina, said):
+    secret = "We walked a long distance along the river with Oyelaran before the storm broke."
+    fillers = [text for number in range(5) for text in (f"And {number}?", f"Set the lamp at a distance of {number} m.")]
+    first, *_ = said("s1", secret, "Such a distance! Rest now.", "Lamps?", "Yes.", *fillers, "Who?", "Oyelaran. Yes.")
+
+    preview = mina.forget(id=first.id, dry_run=True)
+
+    assert texts(preview.items) == [secret, "Such a distance!", "Oyelaran."]
+    assert texts(preview.similar) == fillers[1::2]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gieok.memory.language.sentences import sentences
+from gieok.memory.language.sentences import sentences, without
 
 
 @pytest.mark.parametrize(
@@ -31,3 +31,19 @@ def test_lines_and_unspaced_korean_are_split():
 @given(st.text('aB가 .?\n"1', max_size=60))
 def test_nothing_but_white_space_is_lost(text):
     assert "".join("".join(text[start:end].split()) for start, end in sentences(text)) == "".join(text.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "rest"),
+    [
+        ("  Cut. Stays.\n", "  Stays.\n"),
+        ("Stays. Cut. Cut.  Too.", "Stays. Too."),
+        ("Stays. Cut.\nCut. Too.", "Stays.\nToo."),
+        ("Stays.\n\nCut.\nCut.\n  Too.", "Stays.\n\n  Too."),
+        ("Stays.\n  Cut.\nToo.", "Stays.\nToo."),
+        ("Stays.\nCut.\nCut.", "Stays."),
+        ("Cut.\n\nCut. ---", ""),
+    ],
+)
+def test_only_the_white_space_at_a_cut_changes(text, rest):
+    assert without(text, [span for span in sentences(text) if text[slice(*span)] == "Cut."]) == rest
