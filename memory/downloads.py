@@ -10,6 +10,8 @@ from platformdirs import user_cache_path
 
 from gieok.memory.errors import SetupError
 
+_PATIENCE_SECONDS = 3600
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("GIEOK_CACHE") or user_cache_path("gieok")).expanduser()
@@ -23,13 +25,17 @@ def converted(model: str, folder: Path, *, converter: str, if_stopped: str) -> P
     if folder.is_dir():
         return folder
 
-    from filelock import FileLock
+    from filelock import FileLock, Timeout
 
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"):
+        with FileLock(f"{folder}.lock", timeout=_PATIENCE_SECONDS):
             if not folder.is_dir():
                 _convert(model, folder, converter, if_stopped)
+    except (Timeout, subprocess.TimeoutExpired):
+        raise SetupError(
+            f"Downloading {model} took over an hour, in this process or another: check the network, and try again."
+        ) from None
     except OSError as error:
         raise SetupError(f"Cannot write to {folder.parent} ({error.strerror}): set GIEOK_CACHE elsewhere.") from None
     return folder
@@ -46,6 +52,7 @@ def _convert(model: str, folder: Path, converter: str, if_stopped: str) -> None:
             encoding="utf-8",
             env={"HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1", **os.environ, "PYTHONUTF8": "1"},
             check=False,
+            timeout=_PATIENCE_SECONDS,
         )
         if done.returncode:
             raise SetupError(done.stdout.strip() or if_stopped)

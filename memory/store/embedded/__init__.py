@@ -1,5 +1,7 @@
 """A private Postgres in the home folder, for people who have set up no database. All users of a home share it."""
 
+import errno
+import logging
 import os
 import sys
 import threading
@@ -10,9 +12,14 @@ from pathlib import Path
 from gieok.memory.errors import SetupError, StoreError
 from gieok.memory.store.embedded import processes
 from gieok.memory.store.embedded.layout import Layout, conninfo_for, is_answering
-from gieok.memory.store.embedded.locks import Lock, is_free, is_held
+from gieok.memory.store.embedded.locks import Lock, is_free, is_held, polling
+from gieok.memory.store.embedded.programs import cached_programs, given_programs
+from gieok.memory.store.embedded.trouble import disk_is_full, lost_programs, trouble_in
+
+_log = logging.getLogger(__name__)
 
 _PATIENCE = 120  # Seconds; recovery after a crash replays the WAL before the server answers.
+_STOP_SECONDS = 40  # More than the keeper takes at its slowest.
 
 
 class EmbeddedServer:
@@ -26,6 +33,7 @@ class EmbeddedServer:
         self._layout = Layout(self.folder)
         self._binaries = binaries.expanduser().absolute() if binaries else None
         self._hold: Lock | None = None
+        self._leaving = False
         # By process id, since a fork may copy a mutex while another thread has it.
         self._mutexes: defaultdict[int, threading.Lock] = defaultdict(threading.Lock)
 
@@ -40,6 +48,8 @@ class EmbeddedServer:
             try:
                 return self._serve(self._hold) if self._hold and self._hold.is_open else self._join()
             except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise StoreError(disk_is_full(self.folder.parent)) from error
                 raise SetupError(
                     f"Cannot use {error.filename or self.folder} ({error.strerror}). "
                     "Put that right, or choose another home on a local disk that you can write to."
@@ -47,18 +57,28 @@ class EmbeddedServer:
 
     def detach(self) -> None:
         """Stop counting as a user. For the last one, this returns when the server has stopped."""
+        self._leaving = True  # Another thread may be waiting in `attach`, for a server that will never answer.
         with self._mutexes[os.getpid()]:
-            hold, self._hold = self._hold, None
+            hold, self._hold, self._leaving = self._hold, None, False
             if hold is None or not hold.is_open:
                 return
-            # A home that was removed or moved cannot be watched; its keeper stops the server all the same.
-            with hold, suppress(FileNotFoundError), Lock(self._layout.turn_lock):
-                hold.close()
-                self._await_stop_if_last()
+            try:
+                # A home that was removed or moved cannot be watched; its keeper stops the server all the same.
+                with hold, suppress(FileNotFoundError), Lock(self._layout.turn_lock, patience=_STOP_SECONDS):
+                    hold.close()
+                    self._await_stop_if_last()
+            except StoreError as error:
+                # The caller's work is done, and must not look as if it had failed.
+                _log.warning("The embedded Postgres may still be running. %s", error)
+
+    def is_in_use(self) -> bool:
+        """Whether anything is attached to this home."""
+        users = self._layout.users_lock
+        return users.exists() and not is_free(users) and not is_held(users)
 
     def _join(self) -> str:
         self._layout.make_private()
-        hold = Lock(self._layout.users_lock, shared=True)
+        hold = Lock(self._layout.users_lock, shared=True, patience=_STOP_SECONDS)
         try:
             conninfo = self._serve(hold)
         except BaseException:
@@ -73,33 +93,40 @@ class EmbeddedServer:
             raise StoreError(f"{self.folder} was moved or removed while in use. Restart this program.")
         conninfo = conninfo_for(self.folder)
         if is_answering(conninfo) and is_held(self._layout.keeper_lock):
+            if lost := lost_programs(self.folder.parent):
+                raise StoreError(lost)
             return conninfo
-        with Lock(self._layout.turn_lock):
+        # Before the turn, which nobody should have to wait a download for.
+        programs = given_programs(self._binaries) if self._binaries else cached_programs()
+        with Lock(self._layout.turn_lock, patience=2 * _PATIENCE):
             if not self._comes_up(conninfo):
-                processes.start(self._layout, self._binaries)
+                processes.start(self._layout, programs)
                 if not self._comes_up(conninfo):
                     raise processes.failure(self._layout)
         return conninfo
 
     def _comes_up(self, conninfo: str) -> bool:
         """Wait for a server that is starting or recovering. False if there is none, or it gave up."""
-        for _ in processes.polling(_PATIENCE):
+        for _ in polling(_PATIENCE):
             if not is_held(self._layout.keeper_lock):
                 return False
             if is_answering(conninfo):
                 return True
+            if self._leaving:
+                break
         raise StoreError(
-            f"The embedded Postgres in {self.folder} does not answer. "
+            trouble_in(self.folder.parent)
+            or f"The embedded Postgres in {self.folder} does not answer. "
             "Close every program that uses this home, then try again."
         )
 
     def _await_stop_if_last(self) -> None:
-        for _ in processes.polling(_PATIENCE):
+        for _ in polling(_STOP_SECONDS):
             taken = not is_free(self._layout.users_lock)
             # If it is the keeper who has taken it, this waits until the server has stopped.
-            Lock(self._layout.users_lock, shared=True).close()
-            if taken:
-                return
+            Lock(self._layout.users_lock, shared=True, patience=_STOP_SECONDS).close()
             if not is_held(self._layout.keeper_lock):
                 processes.end_leftovers(self._layout)
+                return
+            if taken:
                 return

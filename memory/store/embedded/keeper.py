@@ -10,11 +10,20 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
+
+# Each with the seconds that it is given. A server that is recovering from a crash can miss the first, a fast shutdown.
+# The others leave recovery to the next start, and lose nothing that was committed.
+_STOPS = ((signal.SIGINT, 5), (signal.SIGQUIT, 7), (signal.SIGKILL, 0))
+_SEALING_SECONDS = 10
 
 
 def _stop_when_alone(users: int, server: subprocess.Popen[bytes]) -> None:
     fcntl.flock(users, fcntl.LOCK_EX)
-    server.send_signal(signal.SIGINT)  # A fast shutdown: clean, but it waits for no client.
+    for stop, seconds in _STOPS:
+        server.send_signal(stop)
+        time.sleep(seconds)
 
 
 def _keep(users_lock: str, server_lock: int, command: list[str]) -> None:
@@ -26,6 +35,9 @@ def _keep(users_lock: str, server_lock: int, command: list[str]) -> None:
     os.close(server_lock)
     threading.Thread(target=_stop_when_alone, args=(users, server), daemon=True).start()
     server.wait()
+    seal = os.path.join(os.path.dirname(__file__), "seal.py")  # noqa: PTH118, PTH120 - pathlib would slow every start
+    with suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.run([sys.executable, "-I", "-S", seal, os.curdir], timeout=_SEALING_SECONDS)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,13 @@ These are plain `flock`s, since they have to be shared, and to be handed down to
 
 import os
 import sys
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
+
+from gieok.memory.errors import StoreError
 
 if sys.platform != "win32":
     import fcntl
@@ -15,14 +19,25 @@ if sys.platform != "win32":
 _open_locks: set["Lock"] = set()
 
 
-class Lock:
-    """Taken on creation. With `wait=False`, raises BlockingIOError if it cannot be had at once."""
+class LockBusyError(StoreError):
+    """Another process did not let go in time."""
 
-    def __init__(self, path: Path, *, shared: bool = False, wait: bool = True) -> None:
+
+class Lock:
+    """Taken on creation. Raises LockBusyError if it cannot be had within `patience` seconds."""
+
+    def __init__(self, path: Path, *, shared: bool = False, patience: float = 60) -> None:
         self.descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         _open_locks.add(self)
         try:
-            fcntl.flock(self.descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+            for _ in polling(patience):
+                with suppress(BlockingIOError):
+                    fcntl.flock(self.descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+                    return
+            raise LockBusyError(
+                f"Another process has held {path} for {patience:.0f} seconds. Try again, and if it stays so, "
+                "end the process that `lsof` shows for that file: nothing that was stored is lost by that."
+            )
         except BaseException:
             self.close()
             raise
@@ -48,10 +63,19 @@ class Lock:
         self.close()
 
 
+def polling(seconds: float) -> Iterator[None]:
+    """Yields at once, then after ever longer pauses, until the time is up."""
+    started = time.monotonic()
+    yield
+    while (waited := time.monotonic() - started) < seconds:
+        time.sleep(min(0.005 + waited / 20, 0.25))
+        yield
+
+
 def is_free(path: Path, *, shared: bool = False) -> bool:
     try:
-        Lock(path, shared=shared, wait=False).close()
-    except BlockingIOError:
+        Lock(path, shared=shared, patience=0).close()
+    except LockBusyError:
         return False
     return True
 

@@ -6,15 +6,16 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from gieok.memory.errors import GieokError, SetupError, StoreError
+from gieok.memory.store.embedded import seal
 from gieok.memory.store.embedded.layout import DATABASE, PORT, ROLE, SOCKET, Layout
-from gieok.memory.store.embedded.locks import Lock, is_held
-from gieok.memory.store.embedded.programs import Programs, cached_programs, given_programs
+from gieok.memory.store.embedded.locks import Lock, is_held, polling
+from gieok.memory.store.embedded.programs import Programs
+from gieok.memory.store.embedded.trouble import disk_is_full, full_disk
 
 # They go on the command line, so an existing home follows each new release.
 _SETTINGS = {
@@ -63,13 +64,19 @@ _INITDB_OPTIONS = (
     "--data-checksums",
 )
 _PGVECTOR_VERSION = "SELECT default_version FROM pg_available_extensions WHERE name = 'vector'\n"
+# Postgres needs each of these, and many ways of copying leave out a folder that is empty.
+_OFTEN_EMPTY = """
+    pg_commit_ts pg_dynshmem pg_logical/mappings pg_logical/snapshots pg_multixact/members pg_multixact/offsets
+    pg_notify pg_replslot pg_serial pg_snapshots pg_stat pg_stat_tmp pg_subtrans pg_tblspc pg_twophase
+    pg_wal/archive_status pg_wal/summaries
+"""
+_RUN_SECONDS = 120
 
 _Command = Sequence[str | Path]
 
 
-def start(layout: Layout, binaries: Path | None) -> None:
+def start(layout: Layout, programs: Programs) -> None:
     """Launch the server, without waiting for it to answer. The caller holds the turn, and no keeper is alive."""
-    programs = given_programs(binaries) if binaries else cached_programs()
     end_leftovers(layout)
     with Lock(layout.server_lock) as lock:
         is_new = not layout.data.exists()
@@ -79,20 +86,15 @@ def start(layout: Layout, binaries: Path | None) -> None:
             _run_to_end(layout, lock, [programs.folder / "initdb", "-D", data, *_INITDB_OPTIONS])
         else:
             _check_major(data, programs)
+            _refuse_torn_copy(layout)
             _clear_traces(layout)
-        if binaries:
+            seal.mark_running(layout.folder)
+        if programs.given:
             _check_pgvector(layout, lock, data, programs)
         if is_new:
             _put_in_place(layout)
+            seal.mark_running(layout.folder)
         _run_under_keeper(layout, lock, [programs.folder / "postgres", "-D", layout.data, *_ARGUMENTS])
-
-
-def polling(seconds: float) -> Iterator[None]:
-    """Yields at once, then after ever longer pauses, until the time is up."""
-    started = time.monotonic()
-    while (waited := time.monotonic() - started) < seconds:
-        yield
-        time.sleep(min(0.005 + waited / 20, 0.25))
 
 
 def failure(layout: Layout) -> GieokError:
@@ -104,6 +106,8 @@ def failure(layout: Layout) -> GieokError:
             "an ordinary user (in Docker: --user 1000 -e HOME=/data, with a volume at /data that this user owns), "
             "or set GIEOK_DATABASE_URL to a running Postgres."
         )
+    if "No space left on device" in log or full_disk(layout.folder):
+        return StoreError(disk_is_full(layout.folder.parent))
     cause = re.search(r"(?:FATAL|PANIC|[Ee]rror): +(?!\s|the database system is)(.+)", log)
     return StoreError(
         f"The embedded Postgres did not start ({cause[1] if cause else 'it gave no reason'}). "
@@ -113,10 +117,11 @@ def failure(layout: Layout) -> GieokError:
 
 def end_leftovers(layout: Layout) -> None:
     """With no keeper alive, end what is left: a busy backend does not notice that its server was killed."""
-    for _ in polling(30):
-        if not is_held(layout.server_lock):
-            return
-        _quit_processes_in(layout.folder)
+    for stop in (signal.SIGQUIT, signal.SIGKILL):
+        for _ in polling(5):
+            if not is_held(layout.server_lock):
+                return
+            _signal_processes_in(layout.folder, stop)
     raise StoreError(f"Processes of an earlier Postgres still use {layout.data}. End them, then try again.")
 
 
@@ -132,11 +137,22 @@ def _check_major(data: Path, programs: Programs) -> None:
         )
 
 
+def _refuse_torn_copy(layout: Layout) -> None:
+    if seal.is_torn(layout.folder):
+        raise StoreError(
+            f"{layout.folder.parent} was copied while it was in use, or only in part, so messages may be missing. "
+            "Copy it again with every program closed, or use `gieok backup`. "
+            f"To open it as it is, delete {layout.folder / seal.SEAL}."
+        )
+
+
 def _clear_traces(layout: Layout) -> None:
     """Postgres would take a zombie, or a stranger with the recorded id, for a live server. The lock knows better."""
     (layout.data / "postmaster.pid").unlink(missing_ok=True)
     (layout.folder / f"{SOCKET}.lock").unlink(missing_ok=True)
     layout.data.chmod(0o700)  # A copy or a restored backup may have lost the mode that Postgres insists on.
+    for name in _OFTEN_EMPTY.split():
+        (layout.data / name).mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def _check_pgvector(layout: Layout, lock: Lock, data: Path, programs: Programs) -> None:
@@ -174,14 +190,14 @@ def _run_under_keeper(layout: Layout, server_lock: Lock, command: _Command) -> N
         _run(layout, [*keeper, *_script("launcher.py"), *command], [server_lock, keeper_lock], None)
 
 
-def _quit_processes_in(folder: Path) -> None:
+def _signal_processes_in(folder: Path, stop: signal.Signals) -> None:
     """Each Postgres process works in its data folder. A recorded process id may have passed to another program."""
     import psutil
 
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if process.name() == "postgres" and Path(process.cwd()).parent == folder.resolve():
-                process.send_signal(signal.SIGQUIT)
+                process.send_signal(stop)
 
 
 def _script(name: str) -> _Command:
@@ -191,7 +207,7 @@ def _script(name: str) -> _Command:
 def _run(layout: Layout, command: _Command, locks: list[Lock], typed: str | None) -> subprocess.CompletedProcess[bytes]:
     """The program gets none of the caller's terminal, pipes, working folder, PG* variables or keys."""
     loader = {name: value for name, value in os.environ.items() if name.endswith("LD_LIBRARY_PATH")}
-    with layout.log.open("wb") as log:
+    with layout.log.open("wb") as log, suppress(subprocess.TimeoutExpired):
         return subprocess.run(
             command,
             input=(typed or "").encode(),
@@ -201,4 +217,9 @@ def _run(layout: Layout, command: _Command, locks: list[Lock], typed: str | None
             env={"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC", **loader},
             pass_fds=[lock.descriptor for lock in locks],
             start_new_session=True,
+            timeout=_RUN_SECONDS,
         )
+    raise StoreError(
+        f"Setting up Postgres in {layout.folder} took over {_RUN_SECONDS} seconds. "
+        "Check that the home is on a local disk that works, then try again."
+    )

@@ -10,6 +10,7 @@ import sys
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gieok.memory.downloads import cache_folder
 from gieok.memory.errors import SetupError
@@ -18,25 +19,27 @@ from gieok.memory.store.embedded.locks import Lock
 MAJOR = 18
 OLDEST_MAJOR = 17  # The first with the built-in locale, whose sort order no system update can change.
 _SPECS = (f"postgresql {MAJOR}.*", "pgvector >=0.8,<1")
+_DOWNLOAD_SECONDS = 1800
 
 
 @dataclass(frozen=True)
 class Programs:
     folder: Path
     major: int
+    given: bool = False  # and so not known to have pgvector
 
 
 def given_programs(folder: Path) -> Programs:
     advice = f"Set GIEOK_POSTGRES_BIN to the bin folder of PostgreSQL {OLDEST_MAJOR} or later, or unset it."
     if not all(shutil.which(folder / name) for name in ("postgres", "initdb")):
         raise SetupError(f"The programs postgres and initdb are not both in {folder}. {advice}")
-    said = subprocess.run([folder / "postgres", "--version"], capture_output=True, stdin=subprocess.DEVNULL).stdout
+    said = _output_of([folder / "postgres", "--version"], 30, stderr=subprocess.DEVNULL)
     version = re.search(rb"\(PostgreSQL\) (\d+)", said)
     if not version:
         raise SetupError(f"{folder / 'postgres'} does not run on this machine. {advice}")
     if int(version[1]) < OLDEST_MAJOR:
         raise SetupError(f"{folder} holds PostgreSQL {int(version[1])}, which is too old. {advice}")
-    return Programs(folder, int(version[1]))
+    return Programs(folder, int(version[1]), given=True)
 
 
 def cached_programs() -> Programs:
@@ -66,24 +69,31 @@ def _is_installed(prefix: Path) -> bool:
     return (prefix / "bin" / "postgres").exists()
 
 
+def _output_of(command: list[str | Path], seconds: int, **options: Any) -> bytes:
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, timeout=seconds, **options)
+    except subprocess.TimeoutExpired:
+        return f"it took over {seconds} seconds".encode()
+    return bytes(done.stdout)
+
+
 def _fetch(prefix: Path) -> None:
     prefix.parent.mkdir(parents=True, exist_ok=True)
     staging = prefix.with_name("unfinished")
     print(f"Setting up PostgreSQL {MAJOR} and pgvector in {prefix.parent} (once only)", file=sys.stderr, flush=True)
-    with Lock(prefix.with_name("download.lock")) as lock:
+    with Lock(prefix.with_name("download.lock"), patience=_DOWNLOAD_SECONDS) as lock:
         if _is_installed(prefix):
             return
         for remains in (staging, prefix):
             shutil.rmtree(remains, ignore_errors=True)
-        download = subprocess.run(
+        said = _output_of(
             [sys.executable, "-P", Path(__file__).with_name("download.py"), staging, prefix, *_SPECS],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            _DOWNLOAD_SECONDS,
             pass_fds=[lock.descriptor],  # If we are killed, nobody else starts while it is still writing.
             start_new_session=True,  # On Ctrl-C we end it ourselves, and it prints no traceback.
         )
     if not _is_installed(prefix):
-        reason = textwrap.shorten(download.stdout.decode(errors="replace"), 200) or "it was interrupted"
+        reason = textwrap.shorten(said.decode(errors="replace"), 200) or "it was interrupted"
         raise SetupError(
             f"Could not download PostgreSQL from conda-forge ({reason}). Check the network and try again, or set "
             "GIEOK_POSTGRES_BIN to installed Postgres programs, or GIEOK_DATABASE_URL to a running server."
