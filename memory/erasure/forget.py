@@ -12,7 +12,7 @@ from gieok.memory.erasure.mentions import find_mentions
 from gieok.memory.erasure.plan import Item, Plan, Receipt, Scope, ScopeKind
 from gieok.memory.erasure.planning import make_plan
 from gieok.memory.erasure.topic import Topic
-from gieok.memory.errors import InputError, ModelError, NotFoundError
+from gieok.memory.errors import GieokError, InputError, ModelError, NotFoundError, StoreError
 from gieok.memory.language.text import identifier, storable
 from gieok.memory.lifecycle.jobs import reindex_some
 from gieok.memory.owner import Owner, moment
@@ -20,7 +20,7 @@ from gieok.memory.records import id_finder
 from gieok.memory.search.recall import find
 from gieok.memory.search.results import Hit, Query
 from gieok.memory.store import checkpoints, erasure_log, erasure_search, erasure_writes, placeholders
-from gieok.memory.store.disk import scrub_disk
+from gieok.memory.store.disk import scrub_if_possible
 from gieok.memory.store.migrate import SCHEMA
 from gieok.memory.store.transaction import Transaction
 
@@ -101,12 +101,18 @@ def preview(owner: Owner, scope: Scope, request: str = "") -> Receipt:
 def forget(owner: Owner, what: Scope | Plan, *, scrub: bool = False) -> Receipt:
     """A plan is carried out as it was previewed. A scope is planned under the lock, so that nothing slips in."""
     owner.now()
-    with owner.write() as tx:
-        receipt = erase(owner, tx, what if isinstance(what, Plan) else make_plan(owner, tx, what).plan)
-    reindex_some(owner)
+    receipt = None
+    try:
+        with owner.write() as tx:
+            receipt = erase(owner, tx, what if isinstance(what, Plan) else make_plan(owner, tx, what).plan)
+    except StoreError:
+        if receipt is None or not _was_committed(owner, receipt):
+            raise
+    # From here on nothing may stand between the user and their receipt. What fails stays due.
+    with suppress(GieokError):
+        reindex_some(owner)
     owner.engine.background.nudge()
-    if scrub and DISK_SCRUB_DUE in receipt.remaining:
-        scrub_disk(owner.engine.database)
+    if scrub and DISK_SCRUB_DUE in receipt.remaining and scrub_if_possible(owner.engine.database):
         return replace(receipt, remaining=tuple(step for step in receipt.remaining if step != DISK_SCRUB_DUE))
     return receipt
 
@@ -122,6 +128,17 @@ def plan_of(previewed: Receipt, keep: Collection[str] = ()) -> Plan:
 
 def _ids(given: str | Sequence[str] | None) -> tuple[str, ...]:
     return tuple(identifier(item, "id") for item in ([given] if isinstance(given, str) else given or ()))
+
+
+def _was_committed(owner: Owner, receipt: Receipt) -> bool:
+    """The connection was lost at the commit. Taking the user's lock waits for one that is still under way."""
+    try:
+        with owner.engine.database.write(owner.asker, durable=False) as tx:
+            return bool(erasure_log.items(tx, receipt.id))
+    except StoreError as error:
+        raise StoreError(
+            f"{error} The erasure may have been carried out: if so, `gieok verify --log` shows receipt {receipt.id}."
+        ) from None
 
 
 def _remnants(tx: Transaction, plan: Plan, request: str) -> dict[str, int]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from gieok.memory.errors import ErasedMeanwhileError, GieokError, ModelError
+from gieok.memory.errors import ErasedMeanwhileError, GieokError, ModelError, StoreError
 from gieok.memory.forking import PerProcess
 from gieok.memory.lifecycle import expire
 from gieok.memory.lifecycle.consolidate import consolidate
@@ -126,8 +126,12 @@ def sweep(engine: Engine, *, dry_run: bool = False, stopping: Callable[[], bool]
             _work_off(owner, report, stopping)
             report.listed.update(expire.give_notice(owner))
             maintain(owner)
-    if engine.database.home and not dry_run and (scrubbed := scrub_disk(engine.database, stopping)):
-        report.done["scrub"] = scrubbed
+    try:
+        if engine.database.home and not dry_run and (scrubbed := scrub_disk(engine.database, stopping)):
+            report.done["scrub"] = scrubbed
+    except StoreError as error:
+        _log.warning("The disk scrub is still due. %s", error)
+        report.errors[str(error)] += 1
     return replace(report, listed_until=engine.clock().astimezone(UTC) + NOTICE) if report.listed else report
 
 

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import logging
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from psycopg_pool import ConnectionPool
 from gieok.memory.errors import ErasedMeanwhileError, SetupError, StoreError
 from gieok.memory.forking import PerProcess, in_each_child
 from gieok.memory.store import locks, migrate, users
+from gieok.memory.store.embedded.trouble import disk_is_full, trouble_in
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.store.visibility import NOBODY, Asker
 
@@ -30,7 +30,6 @@ Pool = ConnectionPool[Connection[Any]]
 
 _WAIT_SECONDS = 10
 _FOR_THE_POOL_ALONE = ("autocommit", "row_factory", "cursor_factory", "context")
-_WAL_FILE_BYTES = 16 * 2**20
 
 _own_connections: WeakSet[Connection[Any]] = WeakSet()
 
@@ -71,7 +70,7 @@ class Database:
     def connect(
         cls, conninfo: Callable[[], str], *, size: int, may_migrate: bool = True, home: Path | None = None
     ) -> Self:
-        pools = PerProcess(lambda: _open_pool(conninfo, size))
+        pools = PerProcess(lambda: _open_pool(conninfo, size, home))
         pool = pools()
         try:
             return cls(pools, may_migrate=may_migrate, home=home)
@@ -179,10 +178,12 @@ class Database:
         return conninfo or "", options | ({"prepare_threshold": None} if self.behind_pooler else {})
 
     def _explained(self, error: psycopg.OperationalError) -> str:
-        if isinstance(error, errors.DiskFull) or os.strerror(errno.ENOSPC) in str(error) or _is_full(self.home):
-            return f"The disk that holds {self.home or 'the database'} is full: free some space, then retry."
+        if isinstance(error, errors.DiskFull) or os.strerror(errno.ENOSPC) in str(error):
+            return disk_is_full(self.home or "the database")
         if isinstance(error, errors.LockNotAvailable):
             return locks.ADVICE
+        if self.home and (trouble := trouble_in(self.home)):
+            return trouble
         return f"The database failed ({_first_line(error)}): check that it runs, then retry."
 
     @contextmanager
@@ -233,8 +234,8 @@ class UserStore:
             yield tx
 
 
-def _open_pool(conninfo: Callable[[], str], size: int) -> Pool:
-    _probe(conninfo())
+def _open_pool(conninfo: Callable[[], str], size: int, home: Path | None) -> Pool:
+    _probe(conninfo(), home)
     return ConnectionPool(
         conninfo,
         kwargs={"autocommit": True, "client_encoding": "utf8", "connect_timeout": _WAIT_SECONDS},
@@ -260,7 +261,7 @@ def _let_go_of_inherited_sockets() -> None:
 in_each_child(_let_go_of_inherited_sockets)
 
 
-def _probe(conninfo: str) -> None:
+def _probe(conninfo: str, home: Path | None) -> None:
     """Connect once directly: the pool would only report a timeout, and not its cause."""
     try:
         conninfo_to_dict(conninfo)
@@ -271,16 +272,10 @@ def _probe(conninfo: str) -> None:
         psycopg.connect(conninfo, connect_timeout=_WAIT_SECONDS).close()
     except psycopg.OperationalError as error:
         raise StoreError(
-            f"Cannot reach the database ({_first_line(error)}): "
+            (home and trouble_in(home))
+            or f"Cannot reach the database ({_first_line(error)}): "
             "check GIEOK_DATABASE_URL, or unset it to use the built-in server."
         ) from None
-
-
-def _is_full(home: Path | None) -> bool:
-    """A server that cannot start its next WAL file stops, and its clients only see that it is gone."""
-    with suppress(OSError):
-        return home is not None and shutil.disk_usage(home).free < _WAL_FILE_BYTES
-    return False
 
 
 def _value(connection: Connection[Any], query: str) -> Any:
