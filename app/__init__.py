@@ -42,8 +42,10 @@ if TYPE_CHECKING:
     from gieok.memory.search.results import Why as Why
     from gieok.memory.status import Ledger as Ledger
     from gieok.memory.status import Status as Status
+    from gieok.memory.store.backups import Backup as Backup
     from gieok.memory.store.erasure_log import Erasure as Erasure
     from gieok.memory.store.tokens import Token as Token
+    from gieok.memory.transfer.backup import Restoration as Restoration
     from gieok.memory.transfer.documents import AddReport as AddReport
     from gieok.memory.transfer.import_report import ImportReport as ImportReport
     from gieok.page import page_app as page_app

@@ -12,7 +12,10 @@ from gieok.memory.opening import open_engine, warm
 from gieok.memory.owner import Clock, Engine, Handle
 from gieok.memory.search.vectors import reembed
 from gieok.memory.settings import Settings
+from gieok.memory.store.backups import Backup
 from gieok.memory.store.disk import scrub_disk
+from gieok.memory.transfer import backup
+from gieok.memory.transfer.backup import Restoration
 from gieok.user import UserMemory
 
 if TYPE_CHECKING:
@@ -80,6 +83,30 @@ class Memory(Handle):
             set_up_tables(database, may_migrate=True)
             aegra.migrate(database)
         return database.location
+
+    @classmethod
+    def restore(
+        cls,
+        path: str | Path,
+        home: str | Path | None = None,
+        *,
+        passphrase: str | None = None,
+        replace: bool = False,
+        **options: Any,
+    ) -> Restoration:
+        """Put a backup in place of the whole store, which takes `replace` unless that is empty. Options as `open`.
+
+        What the store has erased or revoked since stays so. If it fails or is killed, nothing has changed.
+        """
+        options |= {"auto_migrate": True, "model": "builtin", "embeddings": None, "background": False}
+        with backup.open_backup(path, passphrase) as opened, ExitStack() as closing:
+            if options.get("pool") is None:
+                backup.refuse_home_in_use(Settings.load(home=home, database_url=options.get("database_url")))
+            return backup.restore(_open(closing, check_vectors=False, home=home, **options), opened, replace=replace)
+
+    def backup(self, path: str | Path, *, passphrase: str | None = None) -> Backup:
+        """Write everyone's memory, as it is at one moment, to a new file. Given a folder, it names the file itself."""
+        return backup.back_up(self._engine, path, passphrase)
 
     def user(self, user_id: str) -> UserMemory:
         """Ids are compared exactly: `john_doe`, `john-doe` and `John_Doe` are three people."""

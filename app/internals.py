@@ -22,6 +22,7 @@ from gieok.memory.search.indexing import Progress
 from gieok.memory.settings import Settings
 from gieok.memory.store.listings import MOST_COUNTED
 from gieok.memory.store.visibility import Asker, awaits_approval
+from gieok.memory.transfer.backup import is_encrypted
 from gieok.memory.turn.prompt import is_new_host
 from gieok.memory.turn.threads import claim
 from gieok.user import UserMemory
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 # Passed on as they are.
 __all__ = ["DISK_SCRUB_DUE", "LEFT_TO_OPERATOR", "MAX_CHARACTERS", "MOST_COUNTED", "NAMED_SESSION", "Listed"]
 __all__ += ["Progress", "ScopeKind", "Settings", "awaits_approval", "has_hangul", "identifier", "new_id", "phrase"]
-__all__ += ["storable", "within_limit"]
+__all__ += ["is_encrypted", "storable", "within_limit"]
 
 
 def settings_of(memory: Memory) -> Settings:

@@ -21,6 +21,7 @@ _MODULES = [
     "memory_commands",
     "erasure_commands",
     "transfer_commands",
+    "backup_commands",
     "masking_commands",
     "upkeep_commands",
     "server_commands",

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_SHOWN_BACKUPS = 10
+
 
 @commands.command()
 def forget(
@@ -136,9 +138,17 @@ def _show_receipt(receipt: "Receipt") -> None:
             "Receipt": f"{receipt.id} (check it with `gieok verify {receipt.id}`)",
             "Already sent to": ", ".join(receipt.hosts),
             "Left to their host": ", ".join(f"thread {thread}" for thread in receipt.host_threads),
+            "Still in backups": "\n".join(_backup_lines(receipt)),
             "Still to do": "\n".join(receipt.remaining),
         }
     )
+
+
+def _backup_lines(receipt: "Receipt") -> list[str]:
+    latest = receipt.backups[-_SHOWN_BACKUPS:]
+    lines = [f"{minute(backup.made_at, None)}  {one_line(backup.path)}" for backup in reversed(latest)]
+    older = len(receipt.backups) - len(latest)
+    return [*lines, f"… and {older:,} older, which --json lists."] if older else lines
 
 
 def _public(receipt: "Receipt") -> dict[str, object]:

@@ -77,6 +77,15 @@ class Preview(BaseModel):
     confirm: str = Field(description="Send it with the same request to /forget.")
 
 
+class EarlierBackup(BaseModel):
+    """Its path is the operator's business."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    made_at: datetime
+
+
 class Erased(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
@@ -87,6 +96,7 @@ class Erased(BaseModel):
     trimmed: dict[str, int] = Field(description="Those of `counts` that only lost a part.")
     hosts: tuple[str, ...] = Field(description="The model hosts that had already been sent any of it.")
     host_threads: tuple[str, ...] = Field(description="Threads whose checkpoints are a host graph's to scrub.")
+    backups: tuple[EarlierBackup, ...] = Field(description="Those made before it, which may still hold it.")
     remaining: tuple[str, ...] = Field(description="What is still to be done, and by whom.")
 
 

@@ -142,6 +142,11 @@ def _receipt_text(receipt: Receipt, like: str) -> str:
         lines.append(phrase("forget_hosts", like, hosts=", ".join(receipt.hosts)))
     if receipt.host_threads:
         lines.append(phrase("forget_host_threads", like))
+    if receipt.backups:
+        zone = receipt.erased_at.tzinfo if receipt.erased_at else None
+        first, last = (str(receipt.backups[end].made_at.astimezone(zone).date()) for end in (0, -1))
+        days = last if first == last else f"{first} – {last}"
+        lines.append(phrase("forget_backups", like, count=f"{len(receipt.backups):,}", days=days))
     lines += [phrase(_REMAINING[left], like) for left in receipt.remaining]
     return "\n".join(lines)
 

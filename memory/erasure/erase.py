@@ -15,6 +15,7 @@ from gieok.memory.owner import Owner
 from gieok.memory.records import Kept, id_finder, new_id
 from gieok.memory.store import (
     aegra,
+    backups,
     checkpoints,
     disclosures,
     documents,
@@ -88,6 +89,7 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
         trimmed=trimmed,
         hosts=tuple(hosts),
         host_threads=host_threads,
+        backups=tuple(backups.listed(tx)),
         remaining=(DISK_SCRUB_DUE if embedded else LEFT_TO_OPERATOR, *[NAMED_SESSION] * named),
     )
 
@@ -111,7 +113,7 @@ def _clear_labels(tx: Transaction, names: Sequence[str], topic: Topic | None) ->
         if (values or words) and _is_still_mentioned(tx, topic):
             values, words = [], []
     return {
-        "placeholder": erasure_writes.delete_placeholders(tx, [*_unheld(tx, names), *values]),
+        "placeholder": erasure_writes.delete_placeholders(tx, [*unheld(tx, names), *values]),
         "word": sum(placeholders.unlist_word(tx, word) for word in words),
     }
 
@@ -194,7 +196,7 @@ def _clear_threads(
     return checkpoints.delete(tx, held | holding), tuple(sorted(thread for thread in held if threads[thread]))
 
 
-def _unheld(tx: Transaction, names: Sequence[str]) -> set[str]:
+def unheld(tx: Transaction, names: Sequence[str]) -> set[str]:
     """A name that other memories still hold keeps its placeholder, and so stays masked wherever it turns up."""
     its_terms = {name: terms(name) for name in names}
     frequency = search.term_frequencies(tx, set(chain.from_iterable(its_terms.values())))

@@ -10,6 +10,7 @@ from typing import Literal, Self
 from gieok.memory.language.phrases import phrase
 from gieok.memory.language.sentences import Span, overlaps, without
 from gieok.memory.records import Document, Episode, Kept, Kind
+from gieok.memory.store.backups import Backup
 from gieok.memory.store.erasure_search import Trace
 
 ScopeKind = Literal["memory", "session", "period", "topic", "document", "everything"]
@@ -125,6 +126,7 @@ class Receipt:
     similar: tuple[Item, ...] = ()  # in a dry run only: they stay, unless their ids are given as `also`
     hosts: tuple[str, ...] = ()  # the model hosts that had already been sent any of it
     host_threads: tuple[str, ...] = ()  # threads that held it, whose checkpoints are a host graph's to scrub
+    backups: tuple[Backup, ...] = ()  # those made before it, oldest first: they may still hold it
     remaining: tuple[str, ...] = ()  # what is still to be done, and by whom
     _plan: Plan | None = field(default=None, repr=False, compare=False)
 

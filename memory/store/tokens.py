@@ -23,7 +23,11 @@ def of_user(tx: Transaction) -> list[Token]:
 
 
 def delete(tx: Transaction, id: str) -> bool:
-    return tx.run("DELETE FROM tokens WHERE user_id = %(user)s AND id = %(id)s", id=id) > 0
+    query = """
+        WITH revoked AS (DELETE FROM tokens WHERE user_id = %(user)s AND id = %(id)s RETURNING user_id, id)
+        INSERT INTO revocations TABLE revoked
+    """
+    return tx.run(query, id=id) > 0
 
 
 def holder(tx: Transaction, digest: bytes) -> str | None:

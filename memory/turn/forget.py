@@ -36,6 +36,7 @@ def _reported(receipt: Receipt | None) -> Data | None:
     left = {
         "hosts": list(receipt.hosts),
         "host_threads": list(receipt.host_threads),
+        "backups": [{"id": backup.id, "made_at": backup.made_at.isoformat()} for backup in receipt.backups],
         "remaining": list(receipt.remaining),
     }
     counted = {"counts": receipt.counts, "trimmed": receipt.trimmed}

@@ -1,0 +1,79 @@
+"""Erasing from a restored backup what its user has erased since it was made."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from gieok.memory.erasure.erase import erase, unheld
+from gieok.memory.erasure.plan import Cut, Plan, Scope, checksum
+from gieok.memory.language.sentences import Span, sentences, without
+from gieok.memory.owner import Owner
+from gieok.memory.store import checkpoints, episodes, erasure_writes, placeholders, replaced, users, work
+from gieok.memory.store import erasure_search as search
+from gieok.memory.store.replaced import Changed
+from gieok.memory.store.transaction import Transaction
+
+
+def erase_again(owner: Owner, tx: Transaction, scopes: Collection[str]) -> Counter[str]:
+    """`scopes` are those of the erasures that the backup has not seen. Returns how many expired items were left out.
+
+    An erasure cannot name what has already expired, so it may have been meant for any of that, as it may for an import.
+    """
+    changed = replaced.changed(tx)
+    missing = [item.id for item in changed if item.later is None and item.source is None]
+    erased = episodes.erased_refs(tx, episodes.ERASED, missing)
+    expired = episodes.erased_refs(tx, episodes.EXPIRED, missing) - erased
+    is_same_user = replaced.is_same_user(tx)
+
+    def goes(item: Changed) -> bool:
+        is_buried = item.id in erased or item.id in expired
+        return item.later is not None or item.source is not None or is_buried or (item.unsettled and is_same_user)
+
+    cuts = tuple(filter(None, (_cut(item) for item in changed if goes(item))))
+    gone = {cut.id for cut in cuts if cut.source is None and not cut.spans}
+    all_of_it = is_same_user and "everything" in scopes and gone >= {item for item, _ in search.all_ids(tx)}
+    if cuts or all_of_it:
+        plan = Plan(
+            user=owner.user_id,
+            scope=Scope(kind="everything" if all_of_it else "memory"),
+            erasures=users.profile(tx).erasures,
+            cuts=tuple(cut for cut in cuts if cut.source is None or cut.id not in gone),
+            # Those that outlived their sources were spared, or have been said again.
+            spared=tuple(replaced.memories_worded_alike(tx)),
+        )
+        with replaced.as_if_embedded_by(tx, owner.engine.embedder_name):
+            erase(owner, tx, plan)
+    if cuts or is_same_user:
+        _clear_the_rest(owner, tx)
+    return Counter(item.kind for item in changed if item.id in expired)
+
+
+def _cut(item: Changed) -> Cut | None:
+    spans = [] if item.later is None else _lost_sentences(item.text, item.later)
+    if item.later is None or not without(item.text, spans):
+        return Cut(id=item.id, kind=item.kind, source=item.source)
+    cut = Cut(id=item.id, kind=item.kind, source=item.source, spans=tuple(spans), checksum=checksum(item.text))
+    return cut if spans else None
+
+
+def _lost_sentences(text: str, later: str) -> Sequence[Span]:
+    lost, reached = [], 0
+    for span in sentences(text):
+        sentence = text[slice(*span)]
+        while later[reached : reached + 1].isspace():
+            reached += 1
+        if later.startswith(sentence, reached):
+            reached += len(sentence)
+        else:
+            lost.append(span)
+    # Unless it was only trimmed, as a document that was added again was not, order says nothing.
+    return lost if reached == len(later) else [span for span in lost if text[slice(*span)] not in later]
+
+
+def _clear_the_rest(owner: Owner, tx: Transaction) -> None:
+    """With the topic unknown, whatever is only derived from the items goes wherever it might hold it."""
+    values, words = replaced.lost_labels(tx)
+    erasure_writes.delete_placeholders(tx, unheld(tx, values))
+    for word in unheld(tx, words):
+        placeholders.unlist_word(tx, word)
+    work.schedule(tx, "summarise", replaced.clear_asides(tx), owner.now())
+    checkpoints.delete(tx, list(erasure_writes.own_threads(tx)))
