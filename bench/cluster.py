@@ -26,8 +26,8 @@ MARK = re.compile(r"zq([a-j]+)x[a-j]+")
 _LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 # A worker that replaces a killed one is forked with its libraries imported, which saves most of its start.
-_FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
     [
         "bench.cluster",
         "bench.histories",
@@ -77,7 +77,7 @@ class Worker:
         self.start()
 
     def start(self) -> None:
-        self.process = _FORKS.Process(target=_serve, args=self._arguments, daemon=True)
+        self.process = FORKS.Process(target=_serve, args=self._arguments, daemon=True)
         self.process.start()
 
     def kill(self) -> None:
