@@ -9,7 +9,6 @@ import threading
 import time
 
 from langchain_openai import ChatOpenAI
-from openai import OpenAI
 from psycopg_pool import ConnectionPool
 
 from gieok import Memory, SetupError, Turn, build_graph, memory_vector_store
@@ -37,12 +36,13 @@ def backend(memory):
 
 
 def everything():
+    hosts_model = ChatOpenAI(model="scripted", api_key="unused", timeout=77)
     # Each request says which process sent it, so that the test sees who used which connection.
-    headers = OpenAI.default_headers.fget
-    OpenAI.default_headers = property(lambda client: {**headers(client), "X-Process": str(os.getpid())})
+    client_class = type(hosts_model.root_client)
+    headers = client_class.default_headers.fget
+    client_class.default_headers = property(lambda client: {**headers(client), "X-Process": str(os.getpid())})
     memory = Memory.open(mode="cloud", pool_size=1)
     graph = build_graph(memory)
-    hosts_model = ChatOpenAI(model="scripted", api_key="unused", timeout=77)
     hosts_graph = build_graph(Memory.open(model=hosts_model, background=False))
     stores = {}
     for name in ("parent", "mina", "jun"):

@@ -5,6 +5,8 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from gieok.graph import aegra
+from gieok.memory.store import aegra as stored
+from gieok.memory.store.migrate import run_foreign
 from tests.conftest import administer
 from tests.server.conversations import (  # noqa: F401
     test_a_reply_streams_and_another_thread_recalls_what_was_said,
@@ -33,6 +35,22 @@ def user(server):
 @pytest.fixture
 def client(server, user):
     return client_of(server, user)
+
+
+def test_an_older_aegras_tables_are_brought_up_to_date(new_database, open_memory, pooled):
+    from aegra_api.core.migrations import get_alembic_config
+
+    from gieok.graph.aegra import tables
+
+    database = open_memory(database_url=pooled(new_database()))._engine.database
+    steps = tables._upgrade_script(get_alembic_config(), None).split("-- Running upgrade")
+    with database.migrating() as tx:
+        run_foreign(tx, "--".join(steps[:4]))
+        older = stored.version(tx)
+    aegra.migrate(database)
+    with database.read() as tx:
+        assert older not in (None, stored.version(tx))
+        assert stored.exist(tx)
 
 
 def test_the_servers_tables_are_in_our_schema(server):
