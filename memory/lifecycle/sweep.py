@@ -164,7 +164,11 @@ def _work_off(owner: Owner, report: Sweep, stopping: Callable[[], bool]) -> None
             with owner.write() as tx:
                 claimed = work.claim(tx, job, now, now + LEASE)
             if claimed:
+                began = time.monotonic()
                 _attempt(owner, job, report)
+                # Others wait behind this user, whose next job might hang as long. It stays due.
+                if time.monotonic() - began >= owner.settings.model_timeout:
+                    return
 
 
 def _attempt(owner: Owner, job: work.Job, report: Sweep) -> None:

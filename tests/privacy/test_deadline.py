@@ -21,7 +21,7 @@ from gieok.memory.privacy.gateway import deadline
 from tests.embedding.helpers import MINA, chat_model
 from tests.privacy.test_model_endings import streamed
 from tests.server.processes import eventually
-from tests.support.model import Endless
+from tests.support.model import Endless, candidate, keeping
 from tests.support.world import Chat, texts
 
 SECONDS = 1
@@ -66,6 +66,18 @@ def test_it_holds_for_the_mind(model, open_memory):
     assert output["messages"][-1].text == "Noted."
     assert TOO_LONG in output["notices"][0]
     assert endless.hung_up.acquire(timeout=30)
+
+
+def test_one_users_stuck_jobs_do_not_keep_the_sweep_from_another(model, open_memory, clock):
+    memory = open_memory(model_timeout=SECONDS, extraction="background")
+    for user, text in [*(("mina", f"I keep {count} hives") for count in range(2, 7)), ("noor", "I keep goats")]:
+        Chat(build_graph(memory), user).say(text)
+    model.always["extract"] = lambda ask: Endless() if "hives" in ask.text else keeping(candidate("I keep goats"))
+    clock.advance(minutes=11)
+    assert memory.sweep().errors
+    assert texts(memory.user("noor").memories()) == ["I keep goats"]
+    # A sweep comes to each user twice, before expiry and after it.
+    assert sum("hives" in request.text for request in model.sent("extract")) == 2
 
 
 def test_it_holds_for_an_embedder(model, open_memory):
