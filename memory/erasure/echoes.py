@@ -6,7 +6,7 @@ likeness may be chance, and is only offered.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache
@@ -65,6 +65,10 @@ class _Original:
         return isinstance(echo, Episode) and any(0 < echo.position - position <= _ANSWERING for position in positions)
 
 
+# Each original under the terms by which a repetition of it is found.
+_Index = dict[str, list[_Original]]
+
+
 class Echoes:
     """With `literal`, as for a topic, a repetition must be close, and be of words that were not a reply's."""
 
@@ -72,19 +76,17 @@ class Echoes:
         self._tx, self._draft, self._literal = tx, draft, literal
         marks = [marked for marked in draft if not (literal and marked.is_reply)]
         self._whole = {(marked.id, marked.source) for marked in draft if marked.is_whole}
-        self._by_item: defaultdict[str, set[_Original]] = defaultdict(set)
+        self._by_item: defaultdict[str, list[_Original]] = defaultdict(list)
         for marked in marks:
-            self._by_item[marked.id].update(_originals(marked, draft))
+            self._by_item[marked.id].extend(_originals(marked, draft))
         self._originals = [original for originals in self._by_item.values() for original in originals]
         every = {term for original in self._originals for term in original.terms}
         # Said nowhere else by the user, their tools or their documents.
         self._unique = every - search.terms_said_elsewhere(tx, every, draft.ids())
         self._frequency = search.term_frequencies(tx, every)
-        self._by_term: defaultdict[str, list[_Original]] = defaultdict(list)
-        for original in self._originals:
-            for term in self._probes(original):
-                self._by_term[term].append(original)
+        self._probes = {original: self._probes_of(original) for original in self._originals}
         self._shown_replies: dict[str, Episode] = {}
+        self._indexes: dict[str, _Index] = {}  # by session
         self._stock: dict[frozenset[str], set[str]] = {}
         self._read: dict[str, list[tuple[Span, frozenset[str]]]] = {}
 
@@ -94,6 +96,7 @@ class Echoes:
         due = {session for original in self._originals for session in original.shown}
         entries = search.digest_entries(self._tx) if due else []
         while due:
+            self._indexes.clear()
             repeated: defaultdict[str, set[_Original]] = defaultdict(set)
             echoes: list[Episode | Trace] = [*self._replies_in(due), *(each for each in entries if each.session in due)]
             for echo in echoes:
@@ -110,14 +113,15 @@ class Echoes:
         since = min((original.said_at for original in self._originals), default=None)
         unshown = search.replies_with_terms(self._tx, rare, since)
         replies = (self._shown_replies | {reply.id: reply for reply in unshown}).values()
+        index = self._index(self._originals)
         found = [
-            (reply, [span for span, said in self._sentences(reply.text) if self._is_alike(reply, said)])
+            (reply, [span for span, said in self._sentences(reply.text) if self._is_alike(reply, said, index)])
             for reply in replies
             if not self._draft.has(reply.id)
         ]
         return [(reply, spans) for reply, spans in found if spans]
 
-    def _follow_recalls(self, held: dict[str, set[_Original]]) -> set[str]:
+    def _follow_recalls(self, held: Mapping[str, Iterable[_Original]]) -> set[str]:
         """Takes the originals that each item holds, and returns the sessions that were newly found to be shown any."""
         sessions = set()
         for item, session, at in search.first_recalls(self._tx, held) if held else ():
@@ -130,19 +134,20 @@ class Echoes:
 
     def _replies_in(self, sessions: set[str]) -> list[Episode]:
         shown = [original for original in self._originals if not sessions.isdisjoint(original.shown)]
-        probes = {term for original in shown for term in self._probes(original)}
+        probes = {term for original in shown for term in self._probes[original]}
         replies = search.replies_with_terms(self._tx, probes, None, sessions)
         self._shown_replies |= {reply.id: reply for reply in replies}
         return replies
 
-    def _probes(self, original: _Original) -> set[str]:
+    def _probes_of(self, original: _Original) -> set[str]:
         """The few of its terms of which a repetition must hold one."""
         rarest = [] if self._literal else self._rarest_first(original.terms)
         return {*rarest[: int((1 - _MOST) * len(rarest)) + 1], *(original.terms & self._unique)}
 
     def _repetitions(self, echo: Episode | Trace) -> Iterator[tuple[Span, _Original, Reason]]:
+        shown = self._shown_to(echo.session or "")
         for span, said in self._sentences(echo.text if isinstance(echo, Episode) else echo.quote):
-            for original in self._candidates(said):
+            for original in _candidates(shown, said):
                 if (reason := original.showing_before(echo)) and self._repeats(echo, said, original):
                     yield span, original, reason
 
@@ -167,9 +172,9 @@ class Echoes:
             hints = frozenset(term for term in hints if term in original.names or self._frequency.get(term, 0) <= _RARE)
         return any(not self._is_stock(frozenset([term]), original) for term in hints)
 
-    def _is_alike(self, reply: Episode, said: frozenset[str]) -> bool:
+    def _is_alike(self, reply: Episode, said: frozenset[str], index: _Index) -> bool:
         """It is close to an original that it was not shown, or has a few words of one that it was."""
-        for original in self._candidates(said):
+        for original in _candidates(index, said):
             shared = said & original.terms
             is_close = len(shared) >= max(_FEW if original.is_reply else 2, _MOST * len(original.terms))
             if is_close and _is_mainly(said, shared) and original.said_at <= reply.said_at:
@@ -183,8 +188,17 @@ class Echoes:
             self._stock[shared] = search.sessions_replying_with(self._tx, self._rarest_first(shared))
         return len(self._stock[shared].difference(original.shown)) >= _STOCK
 
-    def _candidates(self, said: frozenset[str]) -> Iterable[_Original]:
-        return dict.fromkeys(original for term in sorted(said) for original in self._by_term.get(term, ()))
+    def _shown_to(self, session: str) -> _Index:
+        if session not in self._indexes:
+            self._indexes[session] = self._index(each for each in self._originals if session in each.shown)
+        return self._indexes[session]
+
+    def _index(self, originals: Iterable[_Original]) -> _Index:
+        index = defaultdict(list)
+        for original in originals:
+            for term in self._probes[original]:
+                index[term].append(original)
+        return index
 
     def _sentences(self, text: str) -> list[tuple[Span, frozenset[str]]]:
         if text not in self._read:
@@ -212,6 +226,10 @@ def _originals(marked: Marked, draft: Draft) -> Iterator[_Original]:
 
 def _is_mainly(said: frozenset[str], shared: frozenset[str]) -> bool:
     return len(shared) > _HALF * len(said)
+
+
+def _candidates(index: _Index, said: frozenset[str]) -> Iterable[_Original]:
+    return dict.fromkeys(original for term in sorted(said) for original in index.get(term, ()))
 
 
 def _substance(sentence: str) -> list[Word]:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Literal, Self
 
 from gieok.memory.language.phrases import phrase
-from gieok.memory.language.sentences import Span, overlaps, without
+from gieok.memory.language.sentences import Span, around, overlaps
 from gieok.memory.records import Document, Episode, Kept, Kind
 from gieok.memory.store.backups import Backup
 from gieok.memory.store.erasure_search import Trace
@@ -155,7 +155,7 @@ class Marked:
 
     @property
     def is_whole(self) -> bool:
-        return not without(self.text, list(self.spans))
+        return not any(letter.isalnum() for piece in around(self.text, self.spans) for letter in piece)
 
     @property
     def words(self) -> str:

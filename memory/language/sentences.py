@@ -43,13 +43,18 @@ def sentences_touching(text: str, spans: Sequence[Span]) -> list[Span]:
     return touched
 
 
-def without(text: str, spans: Sequence[Span]) -> str:
-    """Only the white space that touches a cut changes. Empty when nothing with a letter or digit is left."""
+def around(text: str, spans: Iterable[Span]) -> list[str]:
+    """What stands before, between and after the spans."""
     pieces, position = [], 0
     for start, end in sorted(spans):
         pieces.append(text[position:start])
         position = max(position, end)
-    pieces.append(text[position:])
+    return [*pieces, text[position:]]
+
+
+def without(text: str, spans: Sequence[Span]) -> str:
+    """Only the white space that touches a cut changes. Empty when nothing with a letter or digit is left."""
+    pieces = around(text, spans)
     kept: list[str] = []
     space = ""
     for number, piece in enumerate(pieces):

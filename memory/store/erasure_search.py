@@ -17,6 +17,10 @@ _POSTED = (
     "postings JOIN passages ON (passages.user_id, passages.stretch, number) = (%(user)s, postings.stretch, passage)"
 )
 
+# Word for word the condition of the index `episodes_with_accents`.
+_HAS_ACCENTS = r"text ~ '[^\u0001-\u00a9\u2000-\u200b\u2010-\u205f\u3000-\u9fff\uac00-\ud7af\U0001f000-\U0001faff]'"
+_FITS_AN_OUTLINE = 'lower({} COLLATE "C") LIKE ANY(%(outlines)s::text[])'
+
 _TABLES = """
     SELECT table_schema, table_name, array_agg(column_name::text) AS names, array_agg(udt_name::text) AS types
     FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
@@ -54,7 +58,9 @@ class Spelling:
     """The ways to write a topic. With no pattern, no text holds it."""
 
     pattern: str | None = None
-    outlines: list[str] | None = None  # for LIKE, which is quicker than the pattern: an ASCII text must fit one
+    outlines: list[str] | None = (
+        None  # for LIKE, which is quicker than the pattern: a text with no accents must fit one
+    )
     fixed: str | None = None  # for LIKE too: its Hangul, which any text must hold as it is
 
 
@@ -62,7 +68,7 @@ def holds(*columns: str) -> str:
     """A test that takes a spelling's fields as parameters. It lets too much through, so the caller must check."""
     tests = (
         f"""{column} LIKE %(fixed)s::text AND CASE
-            WHEN lower({column} COLLATE "C") LIKE ANY(%(outlines)s::text[]) OR octet_length({column}) > length({column})
+            WHEN {_FITS_AN_OUTLINE.format(column)} OR octet_length({column}) > length({column})
             THEN {column} ~ %(pattern)s::text
         END"""
         for column in columns
@@ -71,7 +77,11 @@ def holds(*columns: str) -> str:
 
 
 def episodes_holding(tx: Transaction, spelling: Spelling) -> list[Episode]:
-    return _episodes(tx, holds("text", "speaker"), **vars(spelling))
+    spelled = "text ~ %(pattern)s::text"
+    plain = f"text LIKE %(fixed)s::text AND CASE WHEN {_FITS_AN_OUTLINE.format('text')} THEN {spelled} END"
+    conditions = (f"({plain} OR speaker IS NOT NULL AND {holds('speaker')})", f"{_HAS_ACCENTS} AND {spelled}")
+    found = (episode for condition in conditions for episode in _episodes(tx, condition, **vars(spelling)))
+    return list({episode.id: episode for episode in found}.values())
 
 
 def episodes_in(tx: Transaction, session: str | None, start: datetime | None, end: datetime | None) -> list[Episode]:

@@ -88,6 +88,13 @@ def test_the_databases_filter_passes_every_text_that_names_the_topic(mina):
     assert matches > 4 * len(written)
 
 
+def test_messages_with_accents_are_found_by_their_index(mina):
+    with mina._owner.read() as tx:
+        tx.run("SET LOCAL enable_seqscan = off")
+        plan = tx.column(f"EXPLAIN SELECT id FROM episodes WHERE {erasure_search._HAS_ACCENTS}")
+    assert "episodes_with_accents" in "".join(plan)
+
+
 def test_verify_does_not_rely_on_the_databases_filter(mina, said, monkeypatch):
     said("s1", "José pays late")
     monkeypatch.setattr(Topic, "spelling", erasure_search.Spelling())
