@@ -59,7 +59,7 @@ class Spelling:
 
     pattern: str | None = None
     outlines: list[str] | None = (
-        None  # for LIKE, which is quicker than the pattern: a text with no accents must fit one
+        None  # for LIKE, which is quicker: a text with no accents must fit one
     )
     fixed: str | None = None  # for LIKE too: its Hangul, which any text must hold as it is
 
