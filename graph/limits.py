@@ -1,7 +1,6 @@
 """How much of a server one user may take. Each process counts the requests that it receives."""
 
 import math
-import threading
 import time
 from collections import Counter, OrderedDict
 from contextvars import ContextVar
@@ -10,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gieok.memory.cancellation import cancelling_on_error
+from gieok.memory.forking import Lock
 from gieok.memory.settings import Settings
 
 _MINUTE = 60
@@ -28,7 +28,7 @@ class RequestLimits:
 
     def __init__(self, settings: Settings) -> None:
         self._at_once, self._per_minute = settings.max_open_requests, settings.max_requests_per_minute
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._open = Counter[str]()
         # When each user's allowance will be whole again, those who asked longest ago first.
         self._rested_at = OrderedDict[str, float]()

@@ -4,8 +4,10 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import defaultdict
-from functools import cache, cached_property
+from functools import cache
 from itertools import chain
+
+from gieok.memory.forking import cached_property
 
 # Latin, Greek, Cyrillic and the other scripts that have a case; their ligatures; full-width and mathematical letters.
 _RANGES = (

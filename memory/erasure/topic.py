@@ -8,10 +8,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 from gieok.memory.erasure.folding import Folded, Folding, folding
 from gieok.memory.errors import InputError
+from gieok.memory.forking import cached_property
 from gieok.memory.language.korean import has_hangul, morphemes
 from gieok.memory.language.sentences import Span
 from gieok.memory.language.terms import terms

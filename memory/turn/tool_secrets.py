@@ -4,7 +4,6 @@ The call enters the state with a marker in its place, since anyone may checkpoin
 process's memory.
 """
 
-import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from uuid import uuid4
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
 
+from gieok.memory.forking import Lock
 from gieok.memory.owner import Engine
 from gieok.memory.privacy.fields import data_without_secrets
 from gieok.memory.privacy.gateway.outgoing import UNRESTORED
@@ -23,7 +23,7 @@ _MOST_WAITING = 1024
 _SHORTEST_ECHO = 4
 
 _waiting: OrderedDict[str, dict[str, Any]] = OrderedDict()
-_lock = threading.Lock()
+_lock = Lock()
 
 
 def with_secrets_withheld(engine: Engine, reply: AIMessage) -> AIMessage:
