@@ -3,14 +3,15 @@
 What any program built on Gieok would want belongs on `Memory` or `UserMemory` instead.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gieok.api import Memory
 from gieok.memory import overview
-from gieok.memory.erasure.erase import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
-from gieok.memory.erasure.plan import ScopeKind
+from gieok.memory.erasure.erase import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION, NOT_LOGGED
+from gieok.memory.erasure.forget import forget, plan_of
+from gieok.memory.erasure.plan import Receipt, ScopeKind
 from gieok.memory.language.korean import has_hangul, morphemes
 from gieok.memory.language.phrases import phrase
 from gieok.memory.language.text import MAX_CHARACTERS, identifier, storable, within_limit
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 # Passed on as they are.
 __all__ = ["DISK_SCRUB_DUE", "LEFT_TO_OPERATOR", "MAX_CHARACTERS", "MOST_COUNTED", "NAMED_SESSION", "Listed"]
 __all__ += ["Progress", "ScopeKind", "Settings", "awaits_approval", "has_hangul", "identifier", "new_id", "phrase"]
-__all__ += ["is_encrypted", "storable", "within_limit"]
+__all__ += ["NOT_LOGGED", "is_encrypted", "storable", "within_limit"]
 
 
 def settings_of(memory: Memory) -> Settings:
@@ -77,6 +78,15 @@ def check_thread(user: UserMemory, thread: str) -> None:
 
 def secrets_in(user: UserMemory, text: str) -> Sequence[str]:
     return user._engine.remove_secrets(text).dropped
+
+
+def without_secrets(user: UserMemory, text: str) -> str:
+    return user._engine.without_secrets(text)
+
+
+def erase_as(user: UserMemory, receipt: str | None, preview: Receipt, keep: Collection[str]) -> Receipt:
+    """As `erase`, under a receipt id that was chosen before. A second call with it raises ErasedMeanwhileError."""
+    return forget(user._owner, replace(plan_of(preview, keep), receipt=receipt))
 
 
 def is_clear_yes(answer: str) -> bool:

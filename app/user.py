@@ -8,6 +8,7 @@ from typing import IO, TYPE_CHECKING, Any, Literal
 
 from gieok.memory import access, overview, status
 from gieok.memory.erasure import forget
+from gieok.memory.erasure.erase import reopen
 from gieok.memory.erasure.forget import Verification, verify
 from gieok.memory.erasure.plan import Receipt
 from gieok.memory.language.text import identifier, within_limit
@@ -191,6 +192,10 @@ class UserMemory:
     def verify(self, receipt: str | None = None, *, word: str | None = None) -> Verification:
         """Search every table for a receipt's items, or for a word, which is not recorded."""
         return verify(self._owner, None if receipt is None else identifier(receipt, "receipt id"), word)
+
+    def receipt(self, id: str) -> Receipt:
+        """An earlier erasure's receipt, with what now remains to be done."""
+        return reopen(self._owner, identifier(id, "receipt id"))
 
     def erasures(self, *, limit: int | None = None, offset: int = 0) -> list[Erasure]:
         return overview.list_erasures(self._owner, overview.Page(limit, offset))

@@ -13,22 +13,31 @@ from gieok.page.visit import OwnersForm, Visit, Visiting
 routes = APIRouter()
 
 _FEWEST_LINES = 7
+_LONGEST_ADDRESS = 4000  # proxies commonly refuse 8,000 bytes, and the next request repeats it as its Referer
 
 
 @routes.get("/sent")
 def sent(visit: Visiting) -> Response:
-    return _showing(visit, visit.view.until, text="", masked=None)
+    view = visit.view
+    return _showing(visit, view.until, view.words or "")
 
 
 @routes.post("/sent")
 def mask(visit: Visiting, form: OwnersForm) -> Response:
-    return _showing(visit, None, text=form["text"], masked=visit.user.mask(form["text"]) if form["text"] else None)
+    place = visit.place("/sent", words=form["text"])
+    # A long text fits in no address, and is not to be stored. Trying it changes nothing, so it is answered here.
+    return (
+        visit.redirect(place)
+        if len(place) <= _LONGEST_ADDRESS
+        else _showing(visit, None, form["text"], address="/sent")
+    )
 
 
-def _showing(visit: Visit, until: date | None, **tried: Any) -> Response:
+def _showing(visit: Visit, until: date | None, text: str, **more: Any) -> Response:
     chat, embedder = destinations(visit.site.memory)
+    tried: dict[str, Any] = {"text": text, "masked": visit.user.mask(text) if text else None}
     return visit.render(
-        "sent", ledger=_page_of_ledger(visit, until), until=until, chat=chat, embedder=embedder, **tried
+        "sent", ledger=_page_of_ledger(visit, until), until=until, chat=chat, embedder=embedder, **tried, **more
     )
 
 

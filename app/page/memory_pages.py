@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from gieok import Document, Episode, Kept, NotFoundError
-from gieok.internals import MOST_COUNTED, Listed, entries_of, in_conversation, list_kept
-from gieok.page.screen import SIZE, Number, Paged, own_place, window
-from gieok.page.visit import MAX_PHRASE, Form, OwnersForm, View, Visit, Visiting
+from gieok import Document, Episode, InputError, Kept, NotFoundError
+from gieok.internals import MOST_COUNTED, Listed, entries_of, in_conversation, list_kept, without_secrets
+from gieok.page.screen import MAX_PHRASE, SIZE, Number, Paged, own_place, window
+from gieok.page.visit import Form, OwnersForm, View, Visit, Visiting
 
 routes = APIRouter()
 
@@ -54,15 +54,24 @@ def correct(visit: Visiting, form: OwnersForm, id: str) -> Response:
     old = visit.user.show(id)
     if not form["text"] or form["text"] == old.text.strip():
         return _back(visit, form, old.id, "unchanged")
-    new = visit.user.correct(id, form["text"])
+    try:
+        new = visit.user.correct(id, form["text"])
+    except InputError:
+        if not _is_history(visit, id):
+            raise
+        if (same := _corrected_to(visit, id, form["text"])) is None:
+            return _too_late(visit, id)
+        new = same
     if form["back"] == "/" or form["asked"]:
         return _back(visit, form, new.id, "corrected")
     # With today's date and topics of its own, it may have left the list that it was in.
-    return visit.redirect(f"/memory/{new.id}", done="corrected")
+    return visit.redirect(f"/memory/{new.id}", done="corrected", item=new.id)
 
 
 @routes.post("/memory/{id}/{deed}")
 def settle(visit: Visiting, form: OwnersForm, id: str, deed: Literal["confirm", "pin", "unpin"]) -> Response:
+    if _is_history(visit, id):
+        return _too_late(visit, id)
     if deed == "confirm":
         visit.user.confirm(id)
     else:
@@ -72,17 +81,15 @@ def settle(visit: Visiting, form: OwnersForm, id: str, deed: Literal["confirm", 
 
 @routes.post("/search")
 def ask(visit: Visiting, form: OwnersForm) -> Response:
-    if len(form["words"]) > MAX_PHRASE:
-        problem = visit.say("problem.too_long", limit=MAX_PHRASE)
-        return visit.render("search", status=400, words=form["words"], hits=None, problem=problem)
-    return visit.redirect(visit.place("/search", words=form["words"]))
+    problem = "too_long" if len(form["words"]) > MAX_PHRASE else None
+    return visit.redirect(visit.place("/search", words=form["words"][:MAX_PHRASE]), problem=problem)
 
 
 @routes.get("/search")
 def search(visit: Visiting, page: Annotated[int, Query(ge=1, le=_PAGES_OF_HITS)] = 1) -> Response:
     words = visit.view.words
-    if not words:
-        return visit.loading_models(visit.render("search", words="", hits=None))
+    if not words or "problem" in visit.request.query_params:
+        return visit.loading_models(visit.render("search", words=words or "", hits=None))
     found = visit.user.recall(words, k=min(page * _HITS + 1, _PAGES_OF_HITS * _HITS), use=False)
     return visit.render("search", words=words, hits=Paged.of_all(found.hits, page, _HITS), period=found.period)
 
@@ -116,7 +123,26 @@ def conversation(visit: Visiting, page: Number = 1) -> Response:
 
 def _back(visit: Visit, form: Form, id: str, done: str) -> Response:
     """To the memory's card, or to what else needs the owner if that is where they were."""
-    return visit.redirect(own_place(form["back"]), anchor="needs" if form["asked"] else id, done=done)
+    return visit.redirect(own_place(form["back"]), anchor="needs" if form["asked"] else id, done=done, item=id)
+
+
+def _is_history(visit: Visit, id: str) -> bool:
+    item = visit.user.show(id)
+    return isinstance(item, Kept) and item.status == "superseded"
+
+
+def _corrected_to(visit: Visit, id: str, text: str) -> Kept | None:
+    """Its successor, if this very correction made it and it still stands. Its own text may have had dates filled in."""
+    new = visit.user.why(id).replaced_by
+    if new is None or new.status == "superseded":
+        return None
+    words = without_secrets(visit.user, text).strip()
+    return new if any(source.quote == words for source in visit.user.why(new.id).sources) else None
+
+
+def _too_late(visit: Visit, id: str) -> Response:
+    """For a form that was still open, in another tab or behind Back, on what has since been replaced."""
+    return visit.redirect(f"/memory/{id}", problem="replaced")
 
 
 def _needs(visit: Visit, page: int, size: int) -> dict[str, Paged[Any]]:

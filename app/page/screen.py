@@ -14,7 +14,10 @@ from fastapi import Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-LANGUAGE_COOKIE = "gieok_language"
+from gieok.internals import phrase
+
+LANGUAGE_COOKIE, SESSION_COOKIE = "gieok_language", "gieok_session"
+MAX_PHRASE = 300  # characters of a search or topic: sealed, it must fit in an address
 
 _OWN_PLACE = re.compile(r"(?:/|(?:/\w+)+)(?:\?[\w=&%-]*)?", re.ASCII)
 
@@ -58,10 +61,17 @@ class Screen:
         return _templates().get_template(f"{name}.html")
 
     def context(self, **values: Any) -> dict[str, Any]:
-        done = self.request.query_params.get("done", "")
-        notice = self.say(f"done.{done}") if self.say.has("done", done) else None
+        done, problem = (self.request.query_params.get(name, "") for name in ("done", "problem"))
+        told = {
+            "notice": self.say(f"done.{done}") if self.say.has("done", done) and self.still_holds(done) else None,
+            "problem": self.say(f"problem.{problem}", limit=MAX_PHRASE) if self.say.has("problem", problem) else None,
+        }
         helpers = {"screen": self, "t": self.say, "url": self.url}
-        return {**helpers, "notice": notice, "problem": None, **values}
+        return {**helpers, **told, **values}
+
+    def still_holds(self, done: str) -> bool:
+        """A reload or Back shows an address again, when what it reports may have been undone."""
+        return done == "signed_out" and not self.request.cookies.get(SESSION_COOKIE)
 
     def set_cookie(self, response: Response, name: str, value: str, max_age: int | None = None) -> Response:
         # Behind a proxy that ends TLS, only the browser's Origin may tell that the connection is https.
@@ -83,6 +93,10 @@ class Wording:
         table, name = key.split(".")
         template: str = phrases(self.language)[table][name]
         return template.format(**values)
+
+    def engine(self, name: str) -> str:
+        """A phrase that the page shares with the chat."""
+        return phrase(name, "한국어" if self.language == "ko" else "English")
 
     def has(self, table: str, name: str) -> bool:
         return name in phrases(self.language)[table]

@@ -1,6 +1,7 @@
 """The page as an ASGI app, for a server or for one user on their own machine, with its guard and its error pages."""
 
 import secrets
+from contextlib import suppress
 from hmac import compare_digest
 from pathlib import Path
 from threading import Lock
@@ -18,9 +19,30 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from gieok import ErasedMeanwhileError, GieokError, InputError, Memory, NotFoundError
 from gieok.page import erasure_pages, ledger_page, memory_pages, transfer_pages
 from gieok.page.screen import Screen
-from gieok.page.visit import Authenticate, SignedOutError, Site, Visiting, sign_in, sign_in_routes
+from gieok.page.visit import (
+    MAX_DETAIL,
+    Authenticate,
+    SignedOutError,
+    Site,
+    View,
+    Visiting,
+    sealed_place,
+    sign_in,
+    sign_in_routes,
+    view_of,
+)
 
 _STATUS_PHRASES = {404: "missing", 405: "missing", 413: "too_large", 429: "too_many"}
+_STATUSES = {
+    "unusable": 400,
+    "gone": 404,
+    "missing": 404,
+    "meanwhile": 409,
+    "too_large": 413,
+    "too_many": 429,
+    "broken": 500,
+    "unavailable": 503,
+}
 
 _ELSEWHERE = "Open the link that `gieok ui` printed.\n`gieok ui`가 출력한 링크를 열어 주세요.\n"
 
@@ -101,6 +123,7 @@ def _pages(site: Site) -> FastAPI:
     app.include_router(sign_in_routes)
     for module in (memory_pages, erasure_pages, ledger_page, transfer_pages):
         app.include_router(module.routes)
+    app.get("/failed/{phrase}")(_failed)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static"), follow_symlink=True))
     app.add_exception_handler(SignedOutError, lambda request, _: Screen(request).redirect("/login"))
     for failure in (GieokError, HTTPException, RequestValidationError, Exception):
@@ -111,23 +134,35 @@ def _pages(site: Site) -> FastAPI:
 def _explain(request: Request, error: Exception) -> Response:
     match error:
         case NotFoundError():
-            status, phrase, detail = 404, "gone", None
+            phrase, detail = "gone", None
         case ErasedMeanwhileError():
-            status, phrase, detail = 409, "meanwhile", None
+            phrase, detail = "meanwhile", None
         case InputError():
-            status, phrase, detail = 400, "unusable", str(error)
+            phrase, detail = "unusable", str(error)
         case GieokError():
-            status, phrase, detail = 503, "unavailable", str(error)
+            phrase, detail = "unavailable", str(error)
         case HTTPException():
-            status, phrase, detail = error.status_code, _STATUS_PHRASES.get(error.status_code, "unusable"), None
+            phrase, detail = _STATUS_PHRASES.get(error.status_code, "unusable"), None
         case RequestValidationError():
-            status, phrase, detail = 404, "missing", None
+            phrase, detail = "missing", None
         case _:
-            status, phrase, detail = 500, "broken", None
+            phrase, detail = "broken", None
     screen = getattr(request.state, "visit", None) or Screen(request)
-    response = screen.render("error", status=status, phrase=phrase, detail=detail)
+    if request.method == "POST":
+        place = f"/failed/{phrase}"
+        with suppress(SignedOutError):
+            place = sealed_place(request, place, View(error=detail[:MAX_DETAIL])) if detail else place
+        return screen.redirect(place)
+    response = screen.render("error", status=_STATUSES[phrase], phrase=phrase, detail=detail)
     response.headers.update(getattr(error, "headers", None) or {})
     return response
+
+
+def _failed(request: Request, phrase: str) -> Response:
+    """Where a form that failed ends. It asks nothing of the database, which may be what failed."""
+    if phrase not in _STATUSES:
+        raise HTTPException(404)
+    return Screen(request).render("error", status=_STATUSES[phrase], phrase=phrase, detail=view_of(request).error)
 
 
 def _same(given: str, secret: str) -> bool:

@@ -5,6 +5,7 @@ Both pass through a temporary file that has no name, and so cannot outlive its u
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, Any, Generic, Literal, TypeVar
@@ -13,15 +14,16 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
 
-from gieok import GieokError, ImportReport
+from gieok import GieokError, ImportReport, NotFoundError
 from gieok.internals import Progress
-from gieok.page.visit import OwnersForm, Visit, Visiting
+from gieok.page.visit import MAX_DETAIL, OwnersForm, View, Visit, Visiting
 
 routes = APIRouter()
 
 MAX_UPLOAD_BYTES = 2 * 10**9
 
 _BLOCK = 2**18
+_RULES_NAMED = 100
 
 T = TypeVar("T")
 
@@ -83,10 +85,23 @@ async def import_(visit: Visiting) -> Response:
     upload = form.get("file")
     if not isinstance(upload, UploadFile) or not upload.size:
         await form.close()
-        return visit.render("transfer", status=400, problem=visit.say("problem.no_file"))
+        return visit.redirect("/transfer", problem="no_file")
     job = Job(partial(_imported, visit, upload.file, str(form.get("user", "")).strip() or None, "learn" in form))
-    page = visit.template("importing").generate(visit.context(percents=job.percents(), outcome=partial(_outcome, job)))
-    return StreamingResponse(page, media_type="text/html")
+    shown = visit.context(
+        percents=job.percents(),
+        outcome=partial(_outcome, visit, job),
+        address="/transfer?done=import_begun",
+        back="/transfer",
+    )
+    return StreamingResponse(visit.template("importing").generate(shown), media_type="text/html")
+
+
+@routes.get("/imported")
+def imported(visit: Visiting) -> Response:
+    view = visit.view
+    if not (view.report or view.error):
+        raise NotFoundError("That link names no import.")
+    return visit.render("importing", percents=(), outcome=partial(_ending, visit, view, None))
 
 
 def _exported(visit: Visit, format: Literal["jsonl", "markdown"], progress: Progress) -> IO[bytes]:
@@ -101,7 +116,7 @@ def _exported(visit: Visit, format: Literal["jsonl", "markdown"], progress: Prog
 
 
 def _after_progress(job: Job[IO[bytes]]) -> Iterator[bytes]:
-    """For export.js: a line for each percentage, an empty line, and then the file."""
+    """For transfer.js: a line for each percentage, an empty line, and then the file."""
     for percent in job.percents():
         yield b"%d\n" % percent
     file = job.result()
@@ -120,9 +135,19 @@ def _imported(visit: Visit, upload: IO[bytes], user: str | None, learn: bool, pr
         return visit.user.import_file(upload, user=user, learn=learn, progress=progress)
 
 
-def _outcome(job: Job[ImportReport]) -> dict[str, Any]:
+def _outcome(visit: Visit, job: Job[ImportReport]) -> dict[str, Any]:
     # The page has begun, so it is too late for an error page.
     try:
-        return {"report": job.result(), "error": None}
+        report = job.result()
+        # By id, so that the address does not show a rule once it has been erased.
+        rules = tuple(rule.id for rule in visit.user.memories(kind="rule") if rule.text in report.rules)
+        view = View(report=replace(report, rules=[]), ids=rules[:_RULES_NAMED])
     except GieokError as error:
-        return {"report": None, "error": str(error)}
+        view = View(error=str(error)[:MAX_DETAIL])
+    return _ending(visit, view, visit.link("/imported", **dict(view)))
+
+
+def _ending(visit: Visit, view: View, address: str | None) -> dict[str, Any]:
+    """With an `address`, the browser goes on to it."""
+    rules = [rule.text for rule in visit.user.memories(kind="rule") if rule.id in view.ids] if view.ids else []
+    return {"report": view.report, "error": view.error, "rules": rules, "address": address}

@@ -16,12 +16,11 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel
 from starlette.background import BackgroundTask
 
-from gieok import GieokError, Kind, Memory, NotFoundError, UserMemory
-from gieok.internals import load_encoder, load_korean
-from gieok.page.screen import LANGUAGE_COOKIE, Screen, language_of, own_place
+from gieok import Document, GieokError, ImportReport, Kept, Kind, Memory, NotFoundError, UserMemory
+from gieok.internals import load_encoder, load_korean, new_id
+from gieok.page.screen import LANGUAGE_COOKIE, SESSION_COOKIE, Screen, language_of, own_place
 
-SESSION_COOKIE = "gieok_session"
-MAX_PHRASE = 300  # characters of a search or topic: sealed, it must fit in an address
+MAX_DETAIL = 600  # characters of an error that go into an address
 
 Authenticate = Callable[[str], str | None]
 
@@ -51,6 +50,10 @@ class View(BaseModel, frozen=True):
     since: date | None = None
     until: date | None = None
     ids: tuple[str, ...] = ()
+    also: tuple[str, ...] = ()  # what a preview had only offered
+    receipt: str | None = None
+    report: ImportReport | None = None
+    error: str | None = None
 
 
 class Visit(Screen):
@@ -59,7 +62,7 @@ class Visit(Screen):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.site: Site = request.app.state.site
-        self._seal, token = _read_cookie(request)
+        _, token = _read_cookie(request)
         user_id = self.site.authenticate(token)
         if user_id is None:
             raise SignedOutError
@@ -70,16 +73,27 @@ class Visit(Screen):
 
     @property
     def view(self) -> View:
-        sealed = self.request.query_params.get("view")
-        try:
-            return View.model_validate_json(self._seal.decrypt(sealed)) if sealed else View()
-        except (InvalidToken, ValueError):
-            raise NotFoundError("That link is from an earlier sign-in.") from None
+        return view_of(self.request)
 
     def place(self, path: str, **view: Any) -> str:
         """The address, below the prefix, of a page about this view."""
-        sealed = self._seal.encrypt(View(**view).model_dump_json(exclude_defaults=True).encode())
-        return f"{path}?view={quote(sealed)}"
+        return sealed_place(self.request, path, View(**view))
+
+    def new_preview(self, **view: Any) -> str:
+        return self.place("/forget/preview", receipt=new_id(), **view)
+
+    def still_holds(self, done: str) -> bool:
+        if done in ("scrubbed", "not_scrubbed"):
+            return any(erasure.scrub_due for erasure in self.user.erasures(limit=1)) == (done == "not_scrubbed")
+        if done not in ("pin", "unpin", "confirm", "corrected"):
+            return done != "signed_out"
+        try:
+            item = self.user.show(self.request.query_params.get("item", ""))
+        except GieokError:
+            return False
+        if isinstance(item, Document) or (isinstance(item, Kept) and item.status == "superseded"):
+            return False
+        return done not in ("pin", "unpin") or item.pinned == (done == "pin")
 
     def link(self, path: str, **view: Any) -> str:
         return self.url(self.place(path, **view))
@@ -120,14 +134,31 @@ AnyonesForm = Annotated[Form, Depends(_from_anyone)]
 OwnersForm = Annotated[Form, Depends(_from_owner)]
 
 
+def sealed_place(request: Request, path: str, view: View) -> str:
+    sealed = _read_cookie(request)[0].encrypt(view.model_dump_json(exclude_defaults=True).encode())
+    return f"{path}?view={quote(sealed)}"
+
+
+def view_of(request: Request) -> View:
+    sealed = request.query_params.get("view")
+    try:
+        return View.model_validate_json(_read_cookie(request)[0].decrypt(sealed)) if sealed else View()
+    except (InvalidToken, ValueError):
+        raise NotFoundError("That link is from an earlier sign-in.") from None
+
+
+def in_language(screen: Screen, response: Response, language: str) -> Response:
+    return screen.set_cookie(response, LANGUAGE_COOKIE, language_of(language, ""), _YEAR)
+
+
 def sign_in(screen: Screen, token: str) -> Response:
     cookie = f"{Fernet.generate_key().decode().rstrip('=')}.{quote(token, safe='')}"
     return screen.set_cookie(screen.redirect("/"), SESSION_COOKIE, cookie)
 
 
 @sign_in_routes.get("/login")
-def login_form(request: Request) -> Response:
-    return Screen(request).render("login", local=request.app.state.site.local)
+def login_form(request: Request, problem: str = "") -> Response:
+    return Screen(request).render("login", status=401 if problem else 200, local=request.app.state.site.local)
 
 
 @sign_in_routes.post("/login")
@@ -135,7 +166,7 @@ def login(request: Request, form: AnyonesForm) -> Response:
     screen, site = Screen(request), request.app.state.site
     if form["token"] and site.authenticate(form["token"]) is not None:
         return sign_in(screen, form["token"])
-    return screen.render("login", status=401, local=site.local, problem=screen.say("login.refused"))
+    return screen.redirect("/login", problem="refused")
 
 
 @sign_in_routes.post("/logout")
@@ -146,8 +177,8 @@ def logout(request: Request) -> Response:
 
 @sign_in_routes.post("/language")
 def choose_language(request: Request, form: AnyonesForm) -> Response:
-    screen, language = Screen(request), language_of(form["language"], "")
-    return screen.set_cookie(screen.redirect(own_place(form["back"])), LANGUAGE_COOKIE, language, _YEAR)
+    screen = Screen(request)
+    return in_language(screen, screen.redirect(own_place(form["back"])), form["language"])
 
 
 def _read_cookie(request: Request) -> tuple[Fernet, str]:

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import cast
 
 from gieok.memory.erasure.mentions import find_mentions, holders
-from gieok.memory.erasure.plan import Plan, Receipt
+from gieok.memory.erasure.plan import Plan, Receipt, ScopeKind
 from gieok.memory.erasure.topic import Topic
 from gieok.memory.erasure.trimming import refuse_if_changed, rewrite_memories, rewrite_texts
-from gieok.memory.errors import ErasedMeanwhileError, InputError
+from gieok.memory.errors import ErasedMeanwhileError, InputError, NotFoundError
 from gieok.memory.language.terms import terms
 from gieok.memory.owner import Owner
 from gieok.memory.records import Kept, id_finder, new_id
@@ -36,6 +37,7 @@ LEFT_TO_OPERATOR = (
     "then let the WAL, replicas and backups that hold them expire."
 )
 NAMED_SESSION = "The id of a session names it too, and stays while the session does: see `gieok forget --session`."
+NOT_LOGGED = "The log of that time does not say which hosts had been sent it, or which threads were left to their host."
 
 
 @dataclass(frozen=True)
@@ -78,19 +80,42 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
 
     embedded = owner.engine.database.home is not None
     trimmed = plan.counts_without(taken.gone)
-    entry = erasure_log.Erasure(new_id(), owner.now(), scope.kind, dict(+counts), scrub_due=embedded, trimmed=trimmed)
-    erasure_log.append(tx, entry, sorted(taken.gone))
+    name = plan.receipt or new_id()
+    entry = erasure_log.Erasure(name, owner.now(), scope.kind, dict(+counts), scrub_due=embedded, trimmed=trimmed)
     named = topic is not None and any(map(topic.is_in, search.session_ids_holding(tx, topic.spelling)))
+    aftermath = erasure_log.Aftermath(list(hosts), list(host_threads), [old.id for old in backups.listed(tx)], named)
+    erasure_log.append(tx, entry, sorted(taken.gone), aftermath)
+    return _receipt(owner, tx, entry, aftermath)
+
+
+def reopen(owner: Owner, receipt: str) -> Receipt:
+    """As it was given, but for what has been done since."""
+    owner.now()
+    with owner.read() as tx:
+        if logged := erasure_log.get(tx, receipt):
+            return _receipt(owner, tx, *logged)
+    raise NotFoundError("No receipt has that id: see `gieok verify --log`.")
+
+
+def _receipt(
+    owner: Owner, tx: Transaction, entry: erasure_log.Erasure, aftermath: erasure_log.Aftermath | None
+) -> Receipt:
+    remaining = {
+        DISK_SCRUB_DUE: entry.scrub_due,
+        LEFT_TO_OPERATOR: owner.engine.database.home is None,
+        NAMED_SESSION: aftermath and aftermath.named_session,
+        NOT_LOGGED: aftermath is None,
+    }
     return Receipt(
         id=entry.id,
-        erased_at=entry.erased_at,
-        scope=scope.kind,
+        erased_at=owner.local(entry.erased_at),
+        scope=cast("ScopeKind", entry.scope),
         counts=entry.counts,
-        trimmed=trimmed,
-        hosts=tuple(hosts),
-        host_threads=host_threads,
-        backups=tuple(backups.listed(tx)),
-        remaining=(DISK_SCRUB_DUE if embedded else LEFT_TO_OPERATOR, *[NAMED_SESSION] * named),
+        trimmed=entry.trimmed,
+        hosts=tuple(aftermath.hosts if aftermath else ()),
+        host_threads=tuple(aftermath.host_threads if aftermath else ()),
+        backups=tuple(backup for backup in backups.listed(tx) if aftermath and backup.id in aftermath.backups),
+        remaining=tuple(filter(remaining.get, remaining)),
     )
 
 
@@ -121,6 +146,8 @@ def _clear_labels(tx: Transaction, names: Sequence[str], topic: Topic | None) ->
 def _refuse_if_outdated(tx: Transaction, plan: Plan) -> None:
     if plan.user != tx.user_id:
         raise InputError("That preview is another user's, so nothing was erased: make one for this user.")
+    if plan.receipt and erasure_log.get(tx, plan.receipt):
+        raise ErasedMeanwhileError("That preview has been carried out already.")
     if users.profile(tx).erasures != plan.erasures:
         raise ErasedMeanwhileError("Something else was erased since the preview, so nothing was erased now: ask again.")
     said = [cut.id for cut in plan.cuts if cut.kind == "episode"]

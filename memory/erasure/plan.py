@@ -69,6 +69,7 @@ class Plan:
     erasures: int  # the user's count when it was made
     cuts: tuple[Cut, ...]
     spared: tuple[str, ...] = ()
+    receipt: str | None = None  # the id to give its receipt, for a caller who may send it twice
 
     def sparing(self, ids: Collection[str]) -> Self:
         return replace(self, cuts=tuple(cut for cut in self.cuts if cut.id not in ids), spared=tuple(ids))

@@ -12,6 +12,11 @@ Awaiting = Literal["confirmation", "name"]
 
 ANSWER_WITHIN = timedelta(days=1)
 
+_ERASURE = """
+    id, erased_at, scope, counts, trimmed,
+    EXISTS (SELECT FROM scrubs_due WHERE user_id = %(user)s AND erasure = id) AS scrub_due
+"""
+
 
 @dataclass(frozen=True)
 class Erasure:
@@ -24,29 +29,47 @@ class Erasure:
 
 
 @dataclass(frozen=True)
+class Aftermath:
+    """What an erasure could not reach."""
+
+    hosts: list[str]
+    host_threads: list[str]
+    backups: list[str]  # their ids
+    named_session: bool
+
+
+@dataclass(frozen=True)
 class Request:
     asked_at: datetime
     awaiting: Awaiting | None
     plan: Any
 
 
-def append(tx: Transaction, erasure: Erasure, items: list[str]) -> None:
+def append(tx: Transaction, erasure: Erasure, items: list[str], aftermath: Aftermath) -> None:
     query = """
-        INSERT INTO erasure_log (user_id, id, erased_at, scope, counts, trimmed, items)
-        VALUES (%(user)s, %(id)s, %(erased_at)s, %(scope)s, %(counts)s, %(trimmed)s, %(items)s)
+        INSERT INTO erasure_log (user_id, id, erased_at, scope, counts, trimmed, items, aftermath)
+        VALUES (%(user)s, %(id)s, %(erased_at)s, %(scope)s, %(counts)s, %(trimmed)s, %(items)s, %(aftermath)s)
     """
-    tx.run(query, **{**vars(erasure), "counts": Jsonb(erasure.counts), "trimmed": Jsonb(erasure.trimmed)}, items=items)
+    encoded = {"counts": Jsonb(erasure.counts), "trimmed": Jsonb(erasure.trimmed), "aftermath": Jsonb(vars(aftermath))}
+    tx.run(query, **vars(erasure) | encoded, items=items)
     if erasure.scrub_due:
         tx.run("INSERT INTO scrubs_due VALUES (%(user)s, %(id)s)", id=erasure.id)
 
 
 def latest(tx: Transaction, limit: int | None, offset: int = 0) -> list[Erasure]:
-    query = """
-        SELECT id, erased_at, scope, counts, trimmed,
-            EXISTS (SELECT FROM scrubs_due WHERE user_id = %(user)s AND erasure = id) AS scrub_due
-        FROM erasure_log WHERE user_id = %(user)s ORDER BY erased_at DESC, id LIMIT %(limit)s OFFSET %(offset)s
+    query = f"""
+        SELECT {_ERASURE} FROM erasure_log WHERE user_id = %(user)s
+        ORDER BY erased_at DESC, id LIMIT %(limit)s OFFSET %(offset)s
     """
     return tx.records(Erasure, query, limit=limit, offset=offset)
+
+
+def get(tx: Transaction, erasure: str) -> tuple[Erasure, Aftermath | None] | None:
+    query = f"SELECT {_ERASURE}, aftermath FROM erasure_log WHERE user_id = %(user)s AND id = %(id)s"
+    for row in tx.rows(query, id=erasure):
+        aftermath = row.pop("aftermath")
+        return Erasure(**row), aftermath and Aftermath(**aftermath)
+    return None
 
 
 def items(tx: Transaction, erasure: str | None) -> list[list[str]]:

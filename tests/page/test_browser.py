@@ -15,6 +15,7 @@ from gieok.page.site import local_app
 from tests.page.browser import PHONE, chromium, click, enter, listening, tab_to, watched_tab
 from tests.page.visitor import disagree, keep
 from tests.support.world import texts
+from tests.transfer.support import exported
 
 MARKUP = 'zebra"><script>alert(1)</script></textarea><img src=x onerror=alert(2)>'
 
@@ -188,3 +189,144 @@ def test_export_and_import_show_their_progress(open_tab, memory, mina, monkeypat
     expect(tab.locator("dl")).to_contain_text("1 fact")
     expect(tab.locator(".step:visible")).to_have_count(0)
     assert texts(memory.user("jun").memories()) == ["I take café crème ☕"]
+
+
+def double_click(tab, name):
+    """With a gap in which the first request leaves, and too short for its answer to come."""
+    button = tab.get_by_role("button", name=name)
+    button.evaluate("(it) => { it.click(); setTimeout(() => it.click(), 100) }")
+    expect(button).to_be_hidden()
+
+
+def hold_first_until_second(monkeypatch, method):
+    """The first call does its work but does not answer until a second has come. Returns the calls."""
+    real, calls, second = getattr(UserMemory, method), [], Event()
+
+    def held(*arguments, **options):
+        calls.append(method)
+        if len(calls) == 1:
+            result = real(*arguments, **options)
+            second.wait(30)
+            return result
+        second.set()
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(UserMemory, method, held)
+    return calls
+
+
+def previewing(tab, words):
+    tab.goto(tab.home + "forget")
+    tab.locator("[name=words]").fill(words)
+    click(tab, "main button")
+
+
+def unticked(tab):
+    return tab.locator("label:has([name=erase]:not(:checked)) .text").all_inner_texts()
+
+
+def test_a_double_click_a_reload_and_back_all_show_the_one_receipt(open_tab, mina, monkeypatch):
+    keep(mina, "Acme one", "Acme two")
+    tab = open_tab()
+    previewing(tab, "Acme")
+    tab.get_by_label("Acme two").uncheck()
+    tab.get_by_label("I understand").check()
+    calls = hold_first_until_second(monkeypatch, "forget")
+    double_click(tab, "Erase what is ticked")
+    [erasure] = mina.erasures()
+    assert len(calls) == 2
+    assert f"/erasures/{erasure.id}" in tab.url
+    for step in (tab.reload, tab.go_back, tab.reload, tab.go_forward, lambda: click(tab, "[name=language]")):
+        step()
+        expect(tab.locator("dl")).to_contain_text(erasure.id)
+    click(tab, "main button.main")
+    for step in (tab.reload, lambda: click(tab, "main p a"), tab.go_back):
+        step()
+    expect(tab.locator("h1")).to_have_text("남은 것이 없어요")
+    assert (len(mina.erasures()), texts(mina.memories())) == (1, ["Acme two"])
+    assert tab.evaluate("localStorage.length") == 0
+
+
+def test_a_double_click_on_save_says_corrected(open_tab, mina, monkeypatch):
+    keep(mina, "I live in Lisbon")
+    tab = open_tab()
+    tab.get_by_text("Correct…").click()
+    tab.locator("textarea").fill("I live in Porto")
+    calls = hold_first_until_second(monkeypatch, "correct")
+    double_click(tab, "Save")
+    expect(tab.get_by_role("status")).to_contain_text("Corrected")
+    assert (len(calls), len(mina.memories(history=True))) == (2, 2)
+
+
+def test_what_was_unticked_survives_a_reload_the_language_back_and_a_second_tab(open_tab, mina):
+    keep(mina, *(f"Acme order {number:02}" for number in range(60)))
+    tab = open_tab()
+    previewing(tab, "Acme")
+    tab.locator("[name=erase]").first.uncheck()
+    first = unticked(tab)
+    for step in (tab.reload, lambda: click(tab, "[name=language]"), tab.reload, lambda: click(tab, "[name=language]")):
+        step()
+        assert unticked(tab) == first
+    other = tab.context.new_page()
+    other.goto(tab.url)
+    click(tab, ".pager button")
+    tab.locator("[name=erase]").first.uncheck()
+    second = unticked(tab)
+    tab.go_back()
+    assert unticked(tab) == first
+    for each in (tab, other):
+        expect(each.locator("#spared")).to_have_text("2")
+    assert "Acme" not in tab.url + str(tab.context.storage_state())
+    tab.get_by_label("I understand").check()
+    with tab.expect_navigation():
+        tab.keyboard.press("Enter")
+    assert sorted(texts(mina.memories())) == sorted(first + second)
+    other.get_by_label("I understand").check()
+    click(other, ".danger")
+    expect(other.locator("dl")).to_contain_text("58 facts")
+    assert len(mina.memories()) == 2
+
+
+def test_without_scripts_the_ticks_go_along_with_a_change_of_language(open_tab, mina):
+    mina.remember("The Acme bakery sells rye bread")
+    mina.remember("My sister runs a bakery")
+    tab = open_tab(java_script_enabled=False)
+    previewing(tab, "Acme bakery")
+    tab.get_by_label("rye bread").uncheck()
+    tab.get_by_label("My sister").check()
+    click(tab, "[name=language]")
+    tab.reload()
+    expect(tab.locator("h1")).to_have_text("지우기 전에 확인하세요")
+    assert unticked(tab) == ["The Acme bakery sells rye bread"]
+    expect(tab.get_by_label("My sister")).to_be_checked()
+
+
+def test_an_import_and_a_long_trial_text_are_not_sent_again(open_tab, memory, mina, monkeypatch):
+    mina.remember("Answer in metric units", "rule")
+    file = {"name": "mine.jsonl", "mimeType": "text/plain", "buffer": exported(mina).getvalue()}
+    tab, sent = open_tab("jun"), []
+    tab.on("request", lambda request: request.method == "POST" and sent.append(request.url.removeprefix(tab.home)))
+    tab.goto(tab.home + "transfer")
+    tab.locator("[type=file]").set_input_files(file)
+    tab.get_by_role("button", name="Import").evaluate("(it) => { it.click(); setTimeout(() => it.click(), 5) }")
+    tab.wait_for_url(re.compile("/imported"))
+    tab.reload()
+    expect(tab.locator("dl")).to_contain_text(re.compile("1 rule.*metric units", re.DOTALL))
+    tab.go_back()
+    expect(tab.locator("#import button")).to_be_enabled()
+
+    importing = hold_halfway(monkeypatch, "import_file")
+    tab.locator("[type=file]").set_input_files(file)
+    tab.get_by_role("button", name="Import").click()
+    expect(tab.locator(".step:visible")).to_have_count(1)
+    tab.reload()
+    importing.set()
+    expect(tab.locator(".notice")).to_contain_text("carries on")
+
+    tab.goto(tab.home + "sent")
+    tab.locator("textarea").fill("Ring 010-2345-6789. " * 300)
+    click(tab, "main button")
+    expect(tab.locator("#masked")).to_contain_text("PHONE")
+    tab.reload()
+    expect(tab.locator("h1")).to_be_visible()
+    assert sent == ["import", "import", "sent"]

@@ -38,3 +38,10 @@ form.addEventListener("submit", async (event) => {
   output.value = await download().then(() => output.dataset.done, () => output.dataset.failed);
   [button.disabled, bar.hidden] = [false, true];
 });
+
+// A second click would start a second import, and report as "already here" what the first had added.
+const upload = document.querySelector("#import");
+upload.addEventListener("submit", () => (upload.querySelector("button").disabled = true));
+addEventListener("pageshow", () => (upload.querySelector("button").disabled = false));
+// Stopping an upload leaves the page as it is, so choosing a file again frees the button too.
+upload.addEventListener("change", () => (upload.querySelector("button").disabled = false));
