@@ -264,6 +264,7 @@ def test_what_was_unticked_survives_a_reload_the_language_back_and_a_second_tab(
     previewing(tab, "Acme")
     tab.locator("[name=erase]").first.uncheck()
     first = unticked(tab)
+    expect(tab.locator("header button:visible")).to_have_text(["한국어"])
     for step in (tab.reload, lambda: click(tab, "[name=language]"), tab.reload, lambda: click(tab, "[name=language]")):
         step()
         assert unticked(tab) == first

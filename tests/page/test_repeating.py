@@ -51,7 +51,7 @@ def test_a_preview_of_what_another_tab_erased_does_not_deny_it(page, mina):
 
 def test_a_receipt_is_the_same_after_a_restart_and_for_its_owner_alone(page, mina, open_memory, tokens):
     mina.record("acme-talk", [Turn("user", "Acme pays late. The weather is fine."), Turn("user", "Acme again.")])
-    assert "erase 1 message; some words of 1 message" in preview(page, words="Acme").text
+    assert "erase 1 message, some words of 1 message" in preview(page, words="Acme").text
     assert page.text.count("names the topic") == 2
     shown = erase(page).texts("dl")
     assert "What went1 messageLost some words1 message" in shown[0]
