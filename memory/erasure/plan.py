@@ -98,7 +98,7 @@ class Item:
     partial: bool = False  # the rest of it stays
     label: str | None = None  # its speaker or its document's path, which may be all that names the topic
     reason: Reason = "chosen"
-    why: str = field(init=False)  # the reason as a phrase, in English
+    why: str = ""  # made from the reason: a phrase in English
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "why", phrase(f"reason_{self.reason}", ""))

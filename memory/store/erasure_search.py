@@ -58,9 +58,7 @@ class Spelling:
     """The ways to write a topic. With no pattern, no text holds it."""
 
     pattern: str | None = None
-    outlines: list[str] | None = (
-        None  # for LIKE, which is quicker: a text with no accents must fit one
-    )
+    outlines: list[str] | None = None  # for LIKE, which is quicker: a text with no accents must fit one
     fixed: str | None = None  # for LIKE too: its Hangul, which any text must hold as it is
 
 

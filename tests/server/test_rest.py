@@ -63,6 +63,14 @@ def test_only_what_a_preview_showed_is_erased(http, user, database_url):
     assert tables_holding(database_url, "Initrode") == set()
 
 
+def test_a_preview_gives_reasons_and_a_receipt_counts_what_was_trimmed(http, user):
+    user.record("s", [Turn("user", "Initrode called. Tea is nice."), Turn("user", "Initrode again")])
+    shown = http.post("/forget/preview", json={"about": "Initrode"}).json()
+    assert {(item["reason"], item["why"]) for item in shown["items"]} == {("names_topic", "names the topic")}
+    receipt = http.post("/forget", json={"about": "Initrode", "confirm": shown["confirm"]}).json()
+    assert (receipt["counts"], receipt["trimmed"], shown["trimmed"]) == ({"episode": 2}, {"episode": 1}, {"episode": 1})
+
+
 def test_a_second_user_reaches_nothing_by_any_route(http, memory):
     mina = memory.user("mina")
     mina.remember("A passing thought")
