@@ -1,15 +1,16 @@
 """What a message at the length limit costs when it is not prose, over what prose of that length costs.
 
-python -m bench.awkward DATA_FOLDER
+python -m bench.awkward DATA_FOLDER [--length CHARACTERS] [--ways WAY ...] [--kinds KIND ...]
 
 Each kind is recorded, sent through a whole turn with no chat model, and through one with an instant scripted model.
 The measure is this process's CPU time, which a busy machine hardly changes. Postgres's own time is not in it.
+Hangul is set against Korean prose, and all else against English prose.
 """
 
+import argparse
 import base64
 import json
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing
 from itertools import count
 from pathlib import Path
@@ -20,7 +21,7 @@ from time import process_time
 
 from langchain_openai import ChatOpenAI
 
-from bench.histories import read_histories, report
+from bench.histories import read_histories
 from gieok import Memory, Turn, build_graph
 from gieok.memory.language.text import MAX_CHARACTERS
 from tests.support.model import ScriptedModel
@@ -108,25 +109,38 @@ def ways(closers: ExitStack) -> dict[str, Callable[[str], object]]:
     }
 
 
-def run(data: Path) -> dict[str, float]:
+def run(data: Path, length: int, chosen_ways: Collection[str], kinds: Collection[str]) -> dict[str, float]:
     figures = {}
     with ExitStack() as closers:
         for seed, (way, send) in enumerate(ways(closers).items()):
+            if chosen_ways and way not in chosen_ways:
+                continue
             send("I told Priya Natarajan that my password is Wren!4lantern. 저는 김민수랑 부산에 살아요.")
-            seconds = {}
             for kind, text in messages(data, seed):
-                started = process_time()
-                send(text)
-                seconds[kind] = process_time() - started
-                print(f"{way} {kind} {seconds[kind]:.1f} s", file=sys.stderr)
-            for kind, spent in seconds.items():
                 if kind.endswith("_prose"):
-                    figures[f"{way}.{kind}_seconds"] = spent
-                else:
-                    prose = "korean_prose" if kind.startswith("hangul") else "english_prose"
-                    figures[f"{way}.{kind}"] = spent / seconds[prose]
+                    figures[f"{way}.{kind}_seconds"] = _seconds(send, text[:length])
+                elif not kinds or kind in kinds:
+                    prose = figures[f"{way}.{'korean' if kind.startswith('hangul') else 'english'}_prose_seconds"]
+                    figures[f"{way}.{kind}"] = _seconds(send, text[:length]) / prose
     return figures
 
 
+def _seconds(send: Callable[[str], object], text: str) -> float:
+    started = process_time()
+    send(text)
+    return process_time() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--length", type=int, default=MAX_CHARACTERS)
+    parser.add_argument("--ways", nargs="+", default=(), choices=["record", "turn", "turn_with_model"])
+    parser.add_argument("--kinds", nargs="+", default=(), choices=["hangul_unspaced", *KINDS])
+    given = parser.parse_args()
+    figures = run(given.data, given.length, given.ways, given.kinds)
+    print(json.dumps({name: round(value, 2) for name, value in figures.items()}, indent=2))
+
+
 if __name__ == "__main__":
-    report(run, __doc__)
+    main()

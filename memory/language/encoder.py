@@ -27,8 +27,8 @@ _REMEMBERED = 256
 _BATCH_TOKENS = 256
 # Prose has about 0.3 tokens to a character, or twice that in Korean. Emoji, base64 and the like have one or more, cost
 # accordingly, and mean no more for being read to the end. The words of a text are indexed in full regardless.
-_TOKENS_PER_CHARACTER, _MORE_PER_SYLLABLE, _ALWAYS_READ = 0.55, 0.2, 128
-_SYLLABLE = re.compile("[가-힣\u3040-\u30ff\u3400-\u9fff]")
+_TOKENS_PER_CHARACTER, _MORE_PER_SYLLABLE, _ALWAYS_READ = 0.55, 0.22, 128
+_SYLLABLE = re.compile("[가-힣\u3040-\u30ff\u3400-\u9fff]|(?<=[가-힣]) ")
 _WORKERS = min(os.cpu_count() or 1, 4)
 
 
@@ -120,9 +120,7 @@ class _Model:
     def _windows(self, prefix: str, text: str) -> list[list[int]]:
         opening, closing = [self._tokens.opening, *self._tokens.ids(prefix.strip())], self._tokens.closing
         ids = self._tokens.ids(text.encode(errors="replace").decode())
-        if len(ids) > _ALWAYS_READ:
-            worth = _TOKENS_PER_CHARACTER * len(text) + _MORE_PER_SYLLABLE * _SYLLABLE.subn("", text)[1]
-            ids = ids[: max(_ALWAYS_READ, int(worth))]
+        ids = ids[: _worth_reading(text, len(ids))]
         count = max(1, -(-len(ids) // (self._window - len(opening) - 1)))
         return [[*opening, *ids[len(ids) * n // count : len(ids) * (n + 1) // count], closing] for n in range(count)]
 
@@ -137,6 +135,14 @@ class _Model:
 def unit(vectors: Vector) -> Vector:
     scaled: Vector = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
     return scaled
+
+
+def _worth_reading(text: str, tokens: int) -> int:
+    """All of what could be language. Beyond that, the denser the tokens, the fewer are read."""
+    if tokens <= _ALWAYS_READ:
+        return tokens
+    plausible = _TOKENS_PER_CHARACTER * len(text) + _MORE_PER_SYLLABLE * _SYLLABLE.subn("", text)[1]
+    return max(_ALWAYS_READ, int(tokens * min(1, plausible / tokens) ** 4))
 
 
 def _batches(longest_first: list[list[int]]) -> Iterator[list[list[int]]]:

@@ -17,7 +17,7 @@ MODEL = "dslim/distilbert-NER"
 
 _PIECES_PER_WORD = 5  # the first few tell enough, and a long run of letters then costs no more than a word
 # A piece costs as much as embedding seven characters of prose. Chat needs one in forty characters.
-_PIECES_PER_CHARACTER, _ALWAYS_READ = 0.08, 4000
+_PIECES_PER_CHARACTER, _ALWAYS_READ = 0.08, 1000
 _PIECES_PER_READING = 8  # what starting the network costs
 
 
