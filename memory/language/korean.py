@@ -27,6 +27,8 @@ def has_hangul(text: str) -> bool:
 def morphemes(text: str) -> tuple[Morpheme, ...]:
     with _LOADING:
         kiwi = _kiwi()
+    # Kiwi fails on a lone surrogate. A question mark takes its place, so the offsets hold.
+    text = text.encode(errors="replace").decode()
     return tuple(
         Morpheme(token.form, token.tag.partition("-")[0], token.start, token.end) for token in kiwi.tokenize(text)
     )

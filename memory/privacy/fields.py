@@ -28,7 +28,8 @@ def _digits(least: int, most: int) -> str:
 
 
 _ANYTHING = r"(?s:.{3,})"
-_RANDOM = r"(?!0x[0-9a-f]{40}$|[\d:.tz-]+$)(?:(?=.*\d)\S{8,}|\S{20,})"
+_NO_PLACE = r"(?!https?://|[~.]/|/\S*\.\w{2,5}$|[~^]\d+\.\d)"  # where a key is kept, or a package's version
+_RANDOM = _NO_PLACE + r"(?!0x[0-9a-f]{40}$|[\d:.tz-]+$)(?:(?=.*\d)\S{8,}|\S{20,})"
 _DOCUMENT = r"(?=(?:\D*\d){5})[\w -]{6,20}"
 _WHOSE = "first|last|given|family|middle|full|sur|maiden|legal|customer|patient|guest|passenger|recipient|holder"
 _RULES = (
@@ -42,7 +43,7 @@ _RULES = (
         "API_KEY",
         "(?:api|access|auth|account|secret|private|service|signing|encryption|license|licence) ?key|secret"
         "|(?:api|access|auth|refresh|bearer|session|bot) ?token|(?:api|액세스|시크릿|비밀|인증) ?키|시크릿",
-        r"(?s:.{6,})",
+        rf"{_NO_PLACE}(?s:.{{6,}})",
     ),
     _Rule("API_KEY", "token|토큰|bearer|jwt|credential|cookie|auth|authorization", _RANDOM),
     _Rule("API_KEY", "authorization|auth", r"(?:bearer|basic|token) \S{6,}"),
@@ -142,9 +143,10 @@ def data_without_secrets(value: Any, clean: Rewrite, path: Path = ()) -> Any:
 
     def leaf(path: Path, value: Any) -> Any:
         if isinstance(value, str) and _type_of(path, value) is None and (data := parsed(value)) is not None:
-            cleaned = data_without_secrets(data, clean, path)
-            # As text too, for what parsing hides: the first of two values with one key.
-            return clean(value if cleaned == data else json.dumps(cleaned, ensure_ascii=False))
+            with suppress(RecursionError):
+                cleaned = data_without_secrets(data, clean, path)
+                # As text too, for what parsing hides: the first of two values with one key.
+                return clean(value if cleaned == data else json.dumps(cleaned, ensure_ascii=False))
         return value_without_secrets(path, value, clean)
 
     return map_data(value, leaf, clean, path)

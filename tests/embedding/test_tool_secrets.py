@@ -190,3 +190,13 @@ def test_a_resumed_tool_gets_its_secret_or_does_not_run(model, memory, restarted
 
     assert chosen == ([] if restarted else ["Wren!4lantern"])
     assert ("The tool did not run" in sent(model)) == restarted
+
+
+def test_a_result_nested_too_deeply_to_walk_is_still_read_as_text(model, memory):
+    def dig():
+        """Dig."""
+        return "[" * 600 + '{"newPassword": "plain little words"}' + "]" * 600
+
+    model.will("reply", Call("dig"))
+    Host(build_graph(memory, tools=[dig])).say("Dig")
+    assert '"newPassword": "[password removed]"' in model.sent("reply")[-1].messages[-1]["content"]

@@ -127,3 +127,13 @@ def test_a_folder_is_pooled_as_it_says(monkeypatch, tmp_path):
     (tmp_path / "first" / "1_Pooling").mkdir()
     (tmp_path / "first" / "1_Pooling" / "config.json").write_text('{"pooling_mode_cls_token": true}')
     assert words_in(Encoder(tmp_path / "first").embed_query("apple")) == {"[CLS]"}
+
+
+def test_prose_is_read_to_its_end_and_noise_is_not(encoder):
+    def notices_the_end(start):
+        first, second = encoder.embed_passages([f"{start} I have a cat", f"{start} The invoice is overdue"])
+        return not np.allclose(first, second, atol=1e-4)
+
+    assert notices_the_end("We walked along the river until it got dark. " * 14)
+    assert notices_the_end("우리는 어두워질 때까지 강을 따라 걸었다. " * 14)
+    assert not notices_the_end("😀🙏😱🙈" * 200)

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from presidio_analyzer import EntityRecognizer, Pattern, PatternRecognizer
 
+from gieok.memory.privacy import tagger
 from gieok.memory.privacy.detector import Detector, remove_secrets
 from gieok.memory.privacy.user_lists import narrowed, with_lists
 
@@ -243,3 +244,15 @@ def test_without_its_tagger_masking_fails_and_says_what_to_do(tmp_path):
     done = subprocess.run([sys.executable, "-c", program], env=os.environ | empty, capture_output=True, text=True)
     assert "SetupError: Masking needs a one-time download" in done.stderr
     assert not (tmp_path / "taggers" / "distilbert-NER").exists()
+
+
+def test_words_in_doubt_beyond_the_taggers_allowance_are_hidden_unread(monkeypatch):
+    text = "We flew to Reykjavik with Oluwaseun."
+    assert [span.type for span in Detector().find(text)] == ["PERSON"]
+    monkeypatch.setattr(tagger, "_ALWAYS_READ", -100)
+    spans = Detector().find(text)
+    assert [(span.type, text[span.start : span.end]) for span in spans] == [("WORD", "Reykjavik"), ("WORD", "Oluwaseun")]
+
+
+def test_a_lone_surrogate_beside_korean_shifts_nothing():
+    assert [(span.start, span.end) for span in DETECTOR.find("\ud800 민수가 오늘 늦는대")] == [(2, 4)]

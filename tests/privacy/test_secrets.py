@@ -116,6 +116,7 @@ SECRETS = {
     ],
 }
 NO_SECRETS = [
+    '{"auth": "https://example.com/oauth2/start", "credentials": "/etc/app/key1.json", "jwt": "^10.12.1"}',
     "パスワードは8文字以上にしてください。パスワードをresetしたい。パスワードは1Passwordで管理",
     "密码是8-16位，密码是2023年设置的，密码学是AES256的基础，密码是什么",
     "La contraseña es incorrecta. La clave es 2024. Mi clave es practicar. Contraseña: obligatoria",
