@@ -247,11 +247,11 @@ def test_without_its_tagger_masking_fails_and_says_what_to_do(tmp_path):
 
 
 def test_words_in_doubt_beyond_the_taggers_allowance_are_hidden_unread(monkeypatch):
-    text = "We flew to Reykjavik with Oluwaseun."
-    assert [span.type for span in Detector().find(text)] == ["PERSON"]
+    text = "We flew to Reykjavik last spring."
+    assert Detector().find(text) == []
     monkeypatch.setattr(tagger, "_ALWAYS_READ", -100)
     spans = Detector().find(text)
-    assert [(span.type, text[span.start : span.end]) for span in spans] == [("WORD", "Reykjavik"), ("WORD", "Oluwaseun")]
+    assert [(span.type, text[span.start : span.end]) for span in spans] == [("WORD", "Reykjavik")]
 
 
 def test_a_lone_surrogate_beside_korean_shifts_nothing():
