@@ -38,7 +38,7 @@ from tests.server.processes import eventually
 from tests.server.serving import client_of, http_of, new_user
 from tests.server.talking import saying
 
-_USERS, _TOPICS = 4, 12
+_USERS, _TOPICS = 4, 6
 _PASSPHRASE = "for the benchmark only"
 _PATIENCE_SECONDS = 90
 # Aegra's defaults would have each round wait 45 s for the dead worker's lease.
@@ -120,9 +120,9 @@ class BackingUp:
         self.process = FORKS.Process(target=_back_up, args=(url, path, passphrase, theirs), daemon=True)
         self.process.start()
         theirs.close()
+        self._pipe.recv()
 
     def start(self) -> None:
-        self._pipe.recv()
         self._pipe.send("go")
 
     def is_acknowledged(self) -> bool:
@@ -174,12 +174,14 @@ class Round:
 
     def _strike(self, input_of: Callable[[Session], dict[str, Any]]) -> float:
         victim = _worker_with(self.cluster, self.batch[0].run)
-        self.backup.start()
-        # A backup of a large store outlasts the other work, so some are given the time to finish just before the kill.
-        if self.number % 4 == 0:
+        # A backup outlasts the other work, so some are given the time to finish just before the kill.
+        if finishes := self.number % 4 == 0:
+            self.backup.start()
             self.backup.process.join(_PATIENCE_SECONDS)
         self.eraser.start(victim)
-        eventually(lambda: self.eraser.asked, _PATIENCE_SECONDS, every=0.005)
+        eventually(lambda: self.eraser.receipts, _PATIENCE_SECONDS, every=0.005)
+        if not finishes:
+            self.backup.start()
         for session in self.batch[1:]:
             session.send(input_of(session))
             sleep(self.chance.uniform(0, 0.1))
