@@ -63,7 +63,7 @@ def restore(
                 "Restored to": done.location,
                 "As of": minute(done.made_at, None) if done.made_at else None,
                 "Applied again": tally({"erasure": done.erasures, "token revocation": done.revocations}),
-                "Left out": left_out and f"{left_out}: expired since, and an erasure may have been meant for them",
+                "Left out": left_out and f"{left_out}: gone since, and may hold what was erased",
             }
         )
     for warning in done.warnings:

@@ -14,19 +14,19 @@ from gieok.memory.store.transaction import Transaction
 
 
 def erase_again(owner: Owner, tx: Transaction, scopes: Collection[str]) -> Counter[str]:
-    """`scopes` are those of the erasures that the backup has not seen. Returns how many expired items were left out.
+    """`scopes` are those of the erasures that the backup has not seen. Returns how many other items were left out.
 
     An erasure cannot name what has already expired, so it may have been meant for any of that, as it may for an import.
     """
     changed = replaced.changed(tx)
     missing = [item.id for item in changed if item.later is None and item.source is None]
     erased = episodes.erased_refs(tx, episodes.ERASED, missing)
-    expired = episodes.erased_refs(tx, episodes.EXPIRED, missing) - erased
     is_same_user = replaced.is_same_user(tx)
+    doubtful = {item.id for item in changed if item.doubtful and is_same_user}
+    left_out = (episodes.erased_refs(tx, episodes.EXPIRED, missing) | doubtful) - erased
 
     def goes(item: Changed) -> bool:
-        is_buried = item.id in erased or item.id in expired
-        return item.later is not None or item.source is not None or is_buried or (item.unsettled and is_same_user)
+        return item.later is not None or item.source is not None or item.id in erased or item.id in left_out
 
     cuts = tuple(filter(None, (_cut(item) for item in changed if goes(item))))
     gone = {cut.id for cut in cuts if cut.source is None and not cut.spans}
@@ -44,7 +44,7 @@ def erase_again(owner: Owner, tx: Transaction, scopes: Collection[str]) -> Count
             erase(owner, tx, plan)
     if cuts or is_same_user:
         _clear_the_rest(owner, tx)
-    return Counter(item.kind for item in changed if item.id in expired)
+    return Counter(item.kind for item in changed if item.id in left_out)
 
 
 def _cut(item: Changed) -> Cut | None:

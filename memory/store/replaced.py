@@ -16,6 +16,14 @@ from gieok.memory.store.transaction import Transaction
 
 _CARRIED_OVER = ("users", "erasure_log", "scrubs_due", "tombstones", "tombstone_keys", "revocations", "backups")
 _COMPARED = ("episodes", "memories", "documents", "sources", "rules", "sessions", "placeholders", "words")
+# A session's end drops or merges the first two. The others can lose a source for which no message's tombstone speaks.
+_DOUBTFUL = """
+    own.passing OR own.status = 'candidate' OR own.kind = 'digest' OR (
+        SELECT count(*) > 1 AND count(episodes.id) < count(*) FROM sources
+        LEFT JOIN episodes ON (episodes.user_id, episodes.id) = (sources.user_id, episode)
+        WHERE sources.user_id = own.user_id AND memory = own.id
+    )
+"""
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class Changed:
     source: int | None
     text: str
     later: str | None  # its text in the replaced store
-    unsettled: bool  # a session's end may have dropped it, which leaves no tombstone
+    doubtful: bool  # it may have held erased words without getting a tombstone
 
 
 def scrub_afterwards(tx: Transaction) -> None:
@@ -113,15 +121,15 @@ def is_same_user(tx: Transaction) -> bool:
 def changed(tx: Transaction) -> list[Changed]:
     items = (
         f"""
-        SELECT id, {kind} AS kind, NULL::bigint AS source, own.text, later.text AS later, {unsettled} AS unsettled
+        SELECT id, {kind} AS kind, NULL::bigint AS source, own.text, later.text AS later, {doubtful} AS doubtful
         FROM {table} AS own LEFT JOIN replaced_{table} AS later USING (user_id, id)
         WHERE user_id = %(user)s AND {differs}
         """
-        for table, kind, unsettled, differs in (
+        for table, kind, doubtful, differs in (
             ("episodes", "'episode'", "false", "own.text IS DISTINCT FROM later.text"),
             ("documents", "'document'", "false", "own.text IS DISTINCT FROM later.text"),
             # A memory is worded anew from the sources that it has left.
-            ("memories", "own.kind", "own.passing OR own.status = 'candidate'", "later.id IS NULL"),
+            ("memories", "own.kind", _DOUBTFUL, "later.id IS NULL"),
         )
     )
     sources = """

@@ -38,7 +38,7 @@ class Restoration:
     made_at: datetime | None  # the backup's date, which a bare dump lacks
     erasures: int  # how many had been made since, and were applied again
     revocations: int  # the same, for tokens
-    left_out: dict[str, int]  # by kind: what had expired since, which those erasures may have been meant for
+    left_out: dict[str, int]  # by kind: what had expired or gone since, which those erasures may have been meant for
     warnings: tuple[str, ...]
 
 

@@ -175,7 +175,6 @@ def test_programs_deleted_under_a_running_server_are_named(home, tmp_path):
         memory._engine.database.pool.drain()
         memory._engine.database.pool.wait()
         shutil.rmtree(programs)
-        for action in (lambda: memory.user("mina").remember("I keep hens"), lambda: Memory.open(home)):
-            with pytest.raises(StoreError, match="deleted from the cache"):
-                action()
+        with pytest.raises(StoreError, match="deleted from the cache"):
+            memory.user("mina").remember("I keep hens")
     assert len(said_in(home)) == 1

@@ -162,6 +162,20 @@ def test_what_expired_comes_back_unless_an_erasure_may_have_meant_it(memory, min
     assert len(mina.memories()) == (0 if erased else 1)
 
 
+def test_an_erasure_holds_through_a_restore_of_the_wrong_backup_first(memory, mina, file, database_url, clock):
+    too_early = memory.backup(file.with_name("early"))
+    mina.record("s1", [Turn("user", "Zorblax is late with the invoice.")])
+    mina.record("s2", [Turn("user", "The quince needs pruning soon.")])
+    for days in (200, 31):
+        clock.advance(days=days)
+        memory.sweep()
+    memory.backup(file)
+    assert mina.forget(about="Zorblax").trimmed["digest"] == 1
+    for path in (file, too_early.path, file):
+        Memory.restore(path, database_url=database_url, clock=clock, replace=True)
+        assert mina.verify(word="Zorblax").found == {}
+
+
 def test_a_namesakes_erasure_takes_nothing_from_another_stores_backup(memory, mina, file, restore, new_database):
     mina.remember("I keep bees")
     mina.hide("Narwhal")

@@ -14,7 +14,7 @@ from gieok.memory.store.embedded import processes
 from gieok.memory.store.embedded.layout import Layout, conninfo_for, is_answering
 from gieok.memory.store.embedded.locks import Lock, is_free, is_held, polling
 from gieok.memory.store.embedded.programs import cached_programs, given_programs
-from gieok.memory.store.embedded.trouble import disk_is_full, lost_programs, trouble_in
+from gieok.memory.store.embedded.trouble import disk_is_full, trouble_in
 
 _log = logging.getLogger(__name__)
 
@@ -93,8 +93,6 @@ class EmbeddedServer:
             raise StoreError(f"{self.folder} was moved or removed while in use. Restart this program.")
         conninfo = conninfo_for(self.folder)
         if is_answering(conninfo) and is_held(self._layout.keeper_lock):
-            if lost := lost_programs(self.folder.parent):
-                raise StoreError(lost)
             return conninfo
         # Before the turn, which nobody should have to wait a download for.
         programs = given_programs(self._binaries) if self._binaries else cached_programs()

@@ -11,7 +11,7 @@ WAL_FILE_BYTES = 16 * 2**20
 
 def trouble_in(home: Path) -> str | None:
     """What is wrong with this home's surroundings, and what to do about it."""
-    return lost_programs(home) or full_disk(home)
+    return _lost_programs(home) or full_disk(home)
 
 
 def full_disk(home: Path, needed: int = WAL_FILE_BYTES) -> str | None:
@@ -25,7 +25,7 @@ def disk_is_full(place: Path | str) -> str:
     return f"The disk that holds {place} is full: free some space, then try again."
 
 
-def lost_programs(home: Path) -> str | None:
+def _lost_programs(home: Path) -> str | None:
     """A server outlives its programs, but each new connection then fails to load pgvector."""
     layout = Layout(home / "postgres")
     try:
