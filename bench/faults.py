@@ -180,11 +180,12 @@ class Round:
             self.backup.process.join(_PATIENCE_SECONDS)
         self.eraser.start(victim)
         eventually(lambda: self.eraser.receipts, _PATIENCE_SECONDS, every=0.005)
+        for session in self.batch[1:]:
+            sleep(self.chance.uniform(0, 0.1))
+            session.send(input_of(session))
         if not finishes:
             self.backup.start()
-        for session in self.batch[1:]:
-            session.send(input_of(session))
-            sleep(self.chance.uniform(0, 0.1))
+        sleep(self.chance.uniform(0, 0.2))
         victim.kill()
         if self.number % 2:
             self.backup.process.kill()
