@@ -36,7 +36,9 @@ if TYPE_CHECKING:
     from gieok.memory.records import Kind as Kind
     from gieok.memory.records import Outcome as Outcome
     from gieok.memory.records import Source as Source
+    from gieok.memory.records import Subject as Subject
     from gieok.memory.records import Turn as Turn
+    from gieok.memory.search.profile import Profile as Profile
     from gieok.memory.search.results import Hit as Hit
     from gieok.memory.search.results import Recall as Recall
     from gieok.memory.search.results import Why as Why
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from gieok.memory.transfer.backup import Restoration as Restoration
     from gieok.memory.transfer.documents import AddReport as AddReport
     from gieok.memory.transfer.import_report import ImportReport as ImportReport
+    from gieok.memory.turn.briefing import Briefing as Briefing
     from gieok.page import page_app as page_app
     from gieok.user import UserMemory as UserMemory
 else:

@@ -1,6 +1,7 @@
 """One user's memory. Every method only delegates to the engine."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
@@ -12,15 +13,16 @@ from gieok.memory.erasure.erase import reopen
 from gieok.memory.erasure.forget import Verification, verify
 from gieok.memory.erasure.plan import Receipt
 from gieok.memory.language.text import identifier, within_limit
-from gieok.memory.lifecycle import curate
+from gieok.memory.lifecycle import curate, subjects
 from gieok.memory.lifecycle.consolidate import Consolidation, end_session
 from gieok.memory.lifecycle.record import record
 from gieok.memory.overview import Account, account_for
-from gieok.memory.owner import Engine, Owner, period_between, set_zone
+from gieok.memory.owner import Engine, Owner, day_and_end, period_between, set_zone
 from gieok.memory.privacy import masking
-from gieok.memory.records import Document, Episode, Kept, Kind, Outcome, Turn
-from gieok.memory.search import recall
+from gieok.memory.records import Document, Episode, Kept, Kind, Outcome, Subject, Turn
+from gieok.memory.search import profile, recall
 from gieok.memory.search.indexing import Progress
+from gieok.memory.search.profile import Profile
 from gieok.memory.search.results import Query, Recall
 from gieok.memory.store.disclosures import Disclosure
 from gieok.memory.store.documents import DocumentOverview
@@ -33,6 +35,7 @@ from gieok.memory.transfer.documents import AddReport, add
 if TYPE_CHECKING:
     from gieok.memory.transfer.export import ExportReport
     from gieok.memory.transfer.import_report import ImportReport
+    from gieok.memory.turn.briefing import Briefing
 
 
 class UserMemory:
@@ -80,6 +83,8 @@ class UserMemory:
         min_similarity: float | None = None,
         recent: Sequence[str] = (),
         use: bool = True,
+        subject: str | None = None,
+        as_of: date | str | None = None,
     ) -> Recall:
         """`since` and `until` are inclusive local dates. With `use=False`, the hits' lifetimes do not start again."""
         owner = self._owner
@@ -92,6 +97,8 @@ class UserMemory:
             session=None if session is None else identifier(session, "session id"),
             min_similarity=min_similarity,
             recent=tuple(recent),
+            subject=subject,
+            as_of=None if as_of is None else day_and_end(owner, as_of),
         )
         return recall.look_up(owner, query, use=use)
 
@@ -104,9 +111,49 @@ class UserMemory:
         history: bool = False,
         limit: int | None = None,
         offset: int = 0,
+        subject: str | None = None,
+        as_of: date | str | None = None,
     ) -> list[Kept]:
-        """Newest first. `session` adds that session's passing memories, and `history` the superseded ones."""
-        return overview.list_memories(self._owner, kind, topic, session, history, overview.Page(limit, offset))
+        """Newest first. `session` adds that session's passing memories, and `history` the superseded ones.
+
+        `subject` is an id or any alias. `as_of` gives what held on that day, whether or not it still does.
+        """
+        page = overview.Page(limit, offset)
+        return overview.list_memories(self._owner, kind, topic, session, history, page, subject=subject, as_of=as_of)
+
+    def context(
+        self, text: str, *, session: str | None = None, tokens: int | None = None, include_local_only: bool = False
+    ) -> "Briefing":
+        """What the graph would tell its model for this message, for a model call of your own."""
+        from gieok.memory.turn.briefing import context
+
+        asked_in = None if session is None else identifier(session, "session id")
+        asker = replace(self._owner.asker, session=asked_in, remote=not include_local_only)
+        budget = self._engine.settings.context_tokens if tokens is None else tokens
+        return context(Owner(self._engine, asker), text, budget)
+
+    def profile(self, *, limit: int = 200) -> Profile:
+        """The `limit` most important current facts, by subject."""
+        return profile.profile(self._owner, limit)
+
+    def upcoming(self, days: int = 30) -> list[Kept]:
+        """The plans for today and so many days after it, soonest first."""
+        return profile.upcoming(self._owner, days)
+
+    def merge(self, subject_id: str, other_id: str) -> Subject:
+        """Make two subjects one, under the first's id."""
+        return subjects.merge(self._owner, identifier(subject_id, "subject id"), identifier(other_id, "subject id"))
+
+    def split(self, subject_id: str, alias: str) -> Subject:
+        """Make a new subject of one alias, with the facts that were told under it."""
+        return subjects.split(self._owner, identifier(subject_id, "subject id"), alias)
+
+    def never(self, word: str, listed: bool = True) -> None:
+        """Learn no fact about this word or topic from now on. What is kept stays, until you forget it."""
+        curate.never(self._owner, word, listed=listed)
+
+    def nevers(self) -> list[str]:
+        return curate.nevers(self._owner)
 
     def topics(self, *, limit: int | None = None, offset: int = 0) -> list[TopicOverview]:
         """The topics of the current memories, in alphabetical order."""

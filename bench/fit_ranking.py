@@ -69,7 +69,7 @@ def _examples(store: Store, source: str, history: History) -> Iterator[Example]:
     refs: dict[int, str | None] = {}
     for asked in questions:
         question = read_question(Query(text=asked.text), history.now)
-        with pooled(owner, question, exact=True) as (tx, pool):
+        with pooled(owner, question, exact=True) as (tx, question, pool):
             assert pool
             refs = refs or {
                 each.number: each.ref for each in details.found(tx, pool.passages[["stretch", "number"]].tolist())

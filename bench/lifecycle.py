@@ -1,59 +1,42 @@
-"""How many short histories leave the right memories: python -m bench.lifecycle DATA_FOLDER [--lang en]
+"""How many short histories leave the right memories.
 
-The histories go through the graph, with whichever model is configured.
+python -m bench.lifecycle DATA_FOLDER [--lang en] [--answers FILE [--wait] | --model NAME]
 """
 
 import argparse
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from statistics import mean
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import gieok
-from gieok.memory.records import Kept, new_id
+from bench.recorded import Recording, add_arguments, play_each, player
+from gieok import Memory
+from gieok.memory.records import Kept
 
 Case = dict[str, Any]
 
 
-class Clock:
-    def __init__(self) -> None:
-        self.now = datetime.now(UTC)
+def run(
+    data: Path, lang: str | None = None, recording: Recording | None = None, model: str = "builtin"
+) -> dict[str, float]:
+    with TemporaryDirectory() as home, Memory.open(home, database_url="", model="builtin"):
 
-    def __call__(self) -> datetime:
-        return self.now
+        def play(case: Case) -> tuple[Case, bool]:
+            with player(home, case["id"], recording, model) as someone:
+                someone.live(case["sessions"])
+                someone.now += timedelta(days=1)
+                return case, passes(case, someone.user.memories())
 
-
-def run(data: Path, lang: str | None = None) -> dict[str, float]:
-    return scores([(case, passes(case, memories)) for case, memories in outcomes(read_cases(data, lang))])
+        return scores(play_each(read_cases(data, lang), play, recording))
 
 
 def read_cases(data: Path, lang: str | None = None) -> list[Case]:
     lines = (data / "cases" / "lifecycle.jsonl").read_text(encoding="utf-8").splitlines()
     return [case for case in map(json.loads, lines) if lang in (None, case["lang"])]
-
-
-def outcomes(cases: Sequence[Case]) -> Iterator[tuple[Case, list[Kept]]]:
-    """Each case with what is remembered a day after its last session."""
-    clock = Clock()
-    # No background sweep: every case moves the one clock, which would age the other cases' users.
-    with TemporaryDirectory() as home, gieok.Memory.open(home=home, clock=clock, background=False) as memory:
-        graph = gieok.build_graph(memory)
-        for case in cases:
-            user = f"bench-{new_id()}"
-            for session in case["sessions"]:
-                clock.now = datetime.fromisoformat(session["at"])
-                config = {"configurable": {"thread_id": new_id()}}
-                for said in session["says"]:
-                    graph.invoke({"messages": [("user", said)]}, config, context={"user_id": user})
-                graph.invoke({"end_session": True}, config, context={"user_id": user})
-            clock.now += timedelta(days=1)
-            yield case, list(memory.user(user).memories())
-            # A configured database outlives the run.
-            memory.user(user).forget(everything=True)
 
 
 def passes(case: Case, memories: Sequence[Kept]) -> bool:
@@ -90,10 +73,12 @@ def _contains(memory: Kept, words: Sequence[str]) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    add_arguments(parser)
     parser.add_argument("--lang", choices=["ko", "en"])
-    arguments = parser.parse_args()
-    print(json.dumps(run(arguments.data, arguments.lang), indent=2))
+    parser.add_argument("--model", default="builtin", help="a chat model that can be reached, as GIEOK_MODEL names it")
+    given = parser.parse_args()
+    recording = Recording(given.answers, wait=given.wait) if given.answers else None
+    print(json.dumps(run(given.data, given.lang, recording, given.model), indent=2))
 
 
 if __name__ == "__main__":

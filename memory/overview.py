@@ -1,13 +1,13 @@
 """What is stored, for its owner: lists, and each memory's account of itself. None of it counts as use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
 
 from gieok.memory.errors import InputError, NotFoundError
 from gieok.memory.language.text import storable
 from gieok.memory.lifecycle.expire import check_at, lifetimes_of
-from gieok.memory.owner import Owner
+from gieok.memory.owner import Owner, day_and_end
 from gieok.memory.records import LEARNED_KINDS, Episode, Kept, Kind, Source
 from gieok.memory.store import (
     disclosures,
@@ -20,6 +20,7 @@ from gieok.memory.store import (
     recalls,
     sessions,
 )
+from gieok.memory.store.aliases import find_subjects
 from gieok.memory.store.listings import TopicOverview
 from gieok.memory.store.memories import predecessors
 from gieok.memory.store.recalls import Use
@@ -45,6 +46,8 @@ class Attention:
     conflicts: list[tuple[Kept, Kept]]  # each as (newer, older)
     suggested_rules: list[Kept]
     stale: list[Kept]  # longest unconfirmed first
+    # Each as (newer, older). Confirming the newer retires the older, and confirming the older keeps both.
+    may_have_changed: list[tuple[Kept, Kept]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -108,9 +111,10 @@ def attention(owner: Owner, page: Page) -> Attention:
     confirmed_by = owner.now() - timedelta(owner.settings.stale_days)
     with owner.read() as tx:
         return Attention(
-            listings.conflicts(tx, page.limit, page.offset),
+            listings.conflicts(tx, page.limit, page.offset, unsure=False),
             listings.suggested_rules(tx, page.limit, page.offset),
             listings.stale(tx, confirmed_by, page.limit, page.offset),
+            listings.conflicts(tx, page.limit, page.offset, unsure=True),
         )
 
 
@@ -132,14 +136,26 @@ def transcript(owner: Owner, session: str, page: Page) -> list[Episode]:
 
 
 def list_memories(
-    owner: Owner, kind: Kind | None, topic: str | None, session: str | None, history: bool, page: Page
+    owner: Owner,
+    kind: Kind | None,
+    topic: str | None,
+    session: str | None,
+    history: bool,
+    page: Page,
+    *,
+    subject: str | None = None,
+    as_of: date | str | None = None,
 ) -> list[Kept]:
     if kind not in (None, "digest", *LEARNED_KINDS):
         raise InputError("Give a kind of fact, experience, rule or digest.")
     kinds = [kind] if kind else LEARNED_KINDS
     topic, session = topic and storable(topic), session and storable(session)
+    day = None if as_of is None else day_and_end(owner, as_of)
     with owner.read() as tx:
-        return memories.listing(tx, kinds, topic=topic, session=session, history=history, **vars(page))
+        subjects = None if subject is None else find_subjects(tx, storable(subject))
+        return memories.listing(
+            tx, kinds, topic=topic, session=session, history=history, subjects=subjects, as_of=day, **vars(page)
+        )
 
 
 def list_sessions(owner: Owner, page: Page) -> list[sessions.SessionOverview]:
@@ -169,7 +185,7 @@ def account_for(owner: Owner, item: str) -> Account:
             sources=tuple(memories.sources(tx, [item])),
             replaced=predecessors(tx, item),
             replaced_by=memories.get(tx, kept.superseded_by) if kept and kept.superseded_by else None,
-            conflicts=tuple(memories.rivals(tx, item)),
+            conflicts=tuple(dispute.other_than(item) for dispute in memories.disputes(tx, [item])),
             last_use=recalls.last(tx, item),
             check_at=check_at(kept, owner.settings) if kept else None,
             expires_at=expiry.dates(tx, lifetimes, [item]).get(item),

@@ -183,6 +183,11 @@ def period_between(owner: Owner, since: date | str | None, until: date | str | N
     return Period(max(first, _EARLIEST), min(last, _LATEST))
 
 
+def day_and_end(owner: Owner, value: date | str) -> tuple[date, datetime]:
+    day = min(max(_day(moment(owner, value)), _EARLIEST), _LATEST)
+    return day, Period(day, day).bounds(owner.now().tzinfo)[1]
+
+
 def moment(owner: Owner, value: date | str) -> date:
     """A date, or a datetime in the user's zone, from either or from its ISO spelling."""
     if isinstance(value, str):

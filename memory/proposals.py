@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 from typing import Literal, Protocol
 
-from gieok.memory.records import Episode, Kept, Kind, Origin, Outcome
+from gieok.memory.records import USER, Episode, Kept, Kind, Origin, Outcome, Subject, Tense
 
-Relation = Literal["same", "update", "conflict", "retract"]
+Relation = Literal["same", "update", "amend", "unsure", "conflict", "retract"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +19,7 @@ class Proposal:
     start: int
     end: int
     origin: Origin = "stated"
-    subject: str = "user"
+    subject: str = USER
     attribute: str | None = None
     topics: tuple[str, ...] = ()
     importance: float = 0.5
@@ -29,6 +30,31 @@ class Proposal:
     pinned: bool = False
     retraction: bool = False  # it only takes something back, and is not itself worth keeping
     episode: str | None = None  # set by the engine, when the span is in an earlier message than the one being mined
+    subject_id: str | None = None  # of a known subject, or of a `Naming` of the same message
+    tense: Tense | None = None  # None leaves it to the engine
+    holds_from: date | None = None
+    holds_until: date | None = None
+    matter: str | None = None  # health, religion, politics, sex or money
+    # How it bears on the known memories, by id. With None, the mind is asked afterwards.
+    bearings: dict[str, Relation] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Naming:
+    """What a message calls one subject."""
+
+    id: str  # a new one for a subject that was not known
+    names: tuple[str, ...] = ()
+    relation: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Known:
+    """What a mind is shown beside a message."""
+
+    said_at: datetime  # in the user's zone
+    memories: Sequence[Kept] = ()
+    subjects: Sequence[Subject] = ()
 
 
 @dataclass(frozen=True)
@@ -64,7 +90,7 @@ class Habit:
 
 
 class Mind(Protocol):
-    def propose(self, episode: Episode, earlier: Sequence[Episode]) -> list[Proposal]:
+    def propose(self, episode: Episode, earlier: Sequence[Episode], known: Known) -> Sequence[Proposal | Naming]:
         """What the user asserts in one message; `earlier` holds the last few turns, and any that set up a role play."""
 
     def judge(self, comparisons: Sequence[Comparison]) -> list[Verdict]: ...

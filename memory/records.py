@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, Self
 
 Role = Literal["user", "assistant", "tool", "other"]
@@ -12,8 +12,10 @@ Kind = Literal["episode", "fact", "experience", "rule", "digest", "document"]
 Status = Literal["candidate", "active", "superseded"]
 Origin = Literal["stated", "inferred"]
 Outcome = Literal["success", "failure"]
+Tense = Literal["past", "present", "planned"]
 
 LEARNED_KINDS: tuple[Kind, ...] = ("fact", "experience", "rule")
+USER = "user"  # as a fact's subject
 
 _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
 _ID_LENGTH = 12
@@ -86,7 +88,7 @@ class Kept:
     stored_at: datetime  # when that reached this store; the lifetime counts from here or from a later use
     status: Status = "active"
     origin: Origin = "stated"
-    subject: str = "user"
+    subject: str = USER
     attribute: str | None = None  # what it tells of the subject, such as "home"
     topics: tuple[str, ...] = ()
     importance: float = 0.5
@@ -99,6 +101,22 @@ class Kept:
     imported: bool = False
     superseded_at: datetime | None = None
     superseded_by: str | None = None
+    subject_id: str | None = None  # None for the user
+    tense: Tense = "present"  # a plan stays one after its date, since nobody has said that it happened
+    holds_from: date | None = None  # of a plan, its first day
+    holds_until: date | None = None  # inclusive
+    matter: str | None = None  # health, religion, politics, sex or money, if the mind says that it touches one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    """The user, or a person, pet, organisation, project or thing in their life."""
+
+    id: str
+    name: str
+    aliases: tuple[str, ...] = ()  # all that the user calls it, its name and relations too
+    relation: str | None = None  # to the user
+    facts: tuple[Kept, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +130,7 @@ class Source:
     episode: str | None = None
     start: int = 0
     end: int = 0
+    inherited: bool = False  # from the memory that this one amended
 
     @classmethod
     def whole(cls, episode: Episode, memory: str = "") -> Self:

@@ -44,6 +44,7 @@ class Settings(BaseSettings):
     send_unmaskable: bool = False
 
     context_tokens: PositiveInt = 1500
+    profile: bool = True
     window: PositiveInt = 5
     extraction: Literal["turn", "background"] = "turn"
     background: bool = True

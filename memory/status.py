@@ -62,7 +62,7 @@ def status_of(owner: Owner) -> Status:
             expiring={each.kind: each.count for each in soon},
             next_expiry=min((each.first_at for each in soon), default=None),
             scrubs_due=erasure_log.scrubs_due(tx),
-            open_conflicts=len(memories.conflicts(tx)),
+            open_conflicts=len(memories.disputes(tx)),
             suggested_rules=sum(map(awaits_approval, memories.rules(tx))),
             disclosures=disclosures.recipients(tx),
         )

@@ -7,6 +7,7 @@ from itertools import chain
 from gieok.memory.language.phrasebook import Phrasebook
 
 _CUES = Phrasebook("gieok.memory.language", "cues.toml")
+_PRIVATE = ("health", "religion", "politics", "sex", "money")
 _SENTENCE_END = re.compile(r"(?<=[.!?？])\s+|\n")
 _ASKED = re.compile(r"[^.!?\n]{0,200}\?")
 _POLITE_ASK = re.compile(r"\b(?:can|could|will|would) (?:you|u)\b.*\b(?:th(?:is|at|ese)|it|for)\b|줄|주시|주실", re.I)
@@ -56,6 +57,20 @@ def role_play_start(messages: Sequence[str]) -> int | None:
 def is_sensitive(text: str) -> bool:
     """Whether it touches health, religion, politics or sex life. It errs towards yes."""
     return _CUES.found("sensitive", text)
+
+
+def private_matters(text: str) -> list[str]:
+    """Which of health, religion, politics, sex and money it touches. It errs towards yes."""
+    return [matter for matter in _PRIVATE if _CUES.found(matter, text)]
+
+
+def matter_called(word: str) -> str | None:
+    return next((matter for matter in _PRIVATE if _CUES.pattern(f"called_{matter}").fullmatch(word)), None)
+
+
+def is_small_talk(text: str) -> bool:
+    """Whether it is only a greeting, a thanks or an "ok"."""
+    return _CUES.found("greeting", text)
 
 
 def is_question(text: str) -> bool:

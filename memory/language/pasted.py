@@ -6,9 +6,11 @@ whereas a rule taken from someone else's text would be obeyed.
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from gieok.memory.language.korean import has_hangul
 from gieok.memory.language.phrasebook import Phrasebook
+from gieok.memory.language.phrases import phrase
 
 Span = tuple[int, int]
 
@@ -21,10 +23,18 @@ _LONG_QUOTATION = {False: 8, True: 5}  # words, in English and in Korean
 
 def own_words(text: str) -> list[Span]:
     """The spans that the user wrote as their own, in order and without surrounding space."""
-    marked = [match.span() for match in _CUES.pattern("block").finditer(text)]
+    marked = [match.span() for pattern in (_CUES.pattern("block"), _our_reply()) for match in pattern.finditer(text)]
     marked += _quotations(_blanked(text, marked))
     rest = _blanked(text, marked)
     return list(_outside(text, [*marked, *_mail(rest), *_introduced(rest), *_handed_over(rest)]))
+
+
+@cache
+def _our_reply() -> re.Pattern[str]:
+    """What Gieok answers without a chat model, which users paste back. Its lines may come without their heading."""
+    heading, notice = ("|".join(re.escape(phrase(name, like)) for like in "a가") for name in ("recalled", "no_model"))
+    dated_line = r"^[ \t]{0,8}- .{1,2000} \(\d{4}-\d\d-\d\d(?:, [^()\n]{1,80})?\)[ \r]?$"
+    return re.compile(rf"(?:{heading})(?:\s{{1,9}}- .*)*|{notice}|{dated_line}", re.MULTILINE)
 
 
 def _quotations(text: str) -> list[Span]:

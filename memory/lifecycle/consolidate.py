@@ -139,7 +139,8 @@ def _merge(tx: Transaction, candidates: Sequence[Kept]) -> int:
 
 def _settle(tx: Transaction, now: datetime) -> int:
     losers: set[str] = set()
-    for pair in memories.conflicts(tx):
+    # That the newer is said again does not show that an older one, which only may have changed, has ended.
+    for pair in (dispute[:2] for dispute in memories.disputes(tx) if not dispute.unsure):
         if (won := winner(*pair)) and won.confirmed_at <= now and not losers & {memory.id for memory in pair}:
             lost = next(memory for memory in pair if memory is not won)
             memories.supersede(tx, [lost.id], now, by=won.id)

@@ -1,15 +1,15 @@
-"""What the owner does by hand: remember, correct, confirm, pin, and list words to hide or allow."""
+"""What the owner does by hand: remember, correct, confirm, pin, and list words to hide, allow or never learn."""
 
 from dataclasses import replace
 
 from gieok.memory.errors import InputError, NotFoundError
-from gieok.memory.language.periods import resolve_dates
+from gieok.memory.language.assertions import speaks_of_self
 from gieok.memory.language.text import MAX_IDENTIFIER, within_limit
-from gieok.memory.lifecycle.reconcile import Statement, reconcile, secretless
+from gieok.memory.lifecycle.reconcile import Statement, judging, reconcile, secretless, write_judged
+from gieok.memory.lifecycle.timing import in_time
 from gieok.memory.owner import Owner
-from gieok.memory.records import LEARNED_KINDS, Kept, Kind, Outcome, Source, new_id
-from gieok.memory.search.indexing import index_memories, prepare
-from gieok.memory.store import episodes, expiry, memories, placeholders, sessions
+from gieok.memory.records import LEARNED_KINDS, USER, Kept, Kind, Outcome, Source
+from gieok.memory.store import aliases, episodes, expiry, memories, placeholders, sessions
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.store.visibility import awaits_approval
 
@@ -26,7 +26,7 @@ def remember(owner: Owner, text: str, kind: Kind, *, outcome: Outcome | None, sc
     proposal = replace(
         described,
         kind=kind,
-        text=words if kind == "rule" else resolve_dates(words, now),
+        text=words,
         outcome=(outcome or described.outcome) if kind == "experience" else None,
         scope=scope or described.scope,
         origin="stated",
@@ -34,54 +34,75 @@ def remember(owner: Owner, text: str, kind: Kind, *, outcome: Outcome | None, sc
         retraction=False,
         pinned=pin,
     )
-    statement = Statement(secretless(owner, proposal), Source(memory="", quote=words, said_at=now), explicit=True)
+    statement = Statement(
+        secretless(owner, in_time(proposal, now)), Source(memory="", quote=words, said_at=now), explicit=True
+    )
     return reconcile(owner, [statement], mind.judge)[0].memory
 
 
 def correct(owner: Owner, memory: str, text: str) -> Kept:
-    now, words = owner.now(), _words(owner, text)
+    """The new wording is reconciled like any statement. A dispute that it does not settle passes on to it."""
+    now, words, mind = owner.now(), _words(owner, text), owner.engine.builtin_mind()
     with owner.read() as tx:
-        kind = _current(tx, memory).kind
-    if kind == "digest":
-        raise InputError("A digest cannot be corrected: forget what is wrong in it, or remember what is right.")
-    described = owner.engine.builtin_mind().describe(words, kind)
-    dated = words if kind == "rule" else resolve_dates(words, now)
-    prepared = prepare(owner, [dated])
-    with owner.write() as tx:
         old = _current(tx, memory)
-        # The labels are derived afresh, so that nothing of the old wording lives on in them.
-        new = replace(
-            old,
-            id=new_id(),
-            text=dated,
-            said_at=now,
-            confirmed_at=now,
-            stored_at=now,
-            status="active",
-            origin="stated",
-            subject=described.subject,
-            attribute=described.attribute or old.attribute,
-            topics=described.topics,
-            scope=described.scope or (None if _words_its_scope(old) else old.scope),
-            outcome=described.outcome or old.outcome,
-            session=old.session if old.passing else None,
-        )
-        memories.save(tx, new)
-        index_memories(tx, [new], prepared)
-        memories.add_source(tx, Source(memory=new.id, quote=words, said_at=now, session=new.session))
+    if old.kind == "digest":
+        raise InputError("A digest cannot be corrected: forget what is wrong in it, or remember what is right.")
+    # The labels are derived afresh, so that nothing of the old wording lives on in them.
+    described = mind.describe(words, old.kind)
+    still_about = described.subject == USER and old.subject != USER and not speaks_of_self(words)
+    proposal = replace(
+        described,
+        subject=old.subject if still_about else described.subject,
+        subject_id=old.subject_id if still_about else None,
+        attribute=described.attribute or old.attribute,
+        scope=described.scope or (None if _words_its_scope(old) else old.scope),
+        outcome=described.outcome or old.outcome,
+        importance=old.importance,
+        changeable=old.changeable,
+        passing=old.passing,
+        pinned=old.pinned,
+        retraction=False,
+    )
+    source = Source(memory="", quote=words, said_at=now, session=old.session if old.passing else None)
+    statement = Statement(secretless(owner, in_time(proposal, now)), source, explicit=True)
+    with judging(owner, [statement], mind.judge) as (tx, [judged]):
+        old, disputes = _current(tx, memory), memories.disputes(tx, [memory])
+        draft = replace(judged.draft, imported=old.imported, matter=old.matter)
+        others = [kept for kept in judged.neighbours if kept.id != old.id]
+        [change] = write_judged(tx, [replace(judged, draft=draft, neighbours=others)])
+        new = change.memory
         memories.supersede(tx, [old.id], now, by=new.id)
+        settled = {new.id, *(kept.id for kept in change.replaced)}
+        for dispute in disputes:
+            if (rival := dispute.other_than(old.id)).id not in settled:
+                memories.add_disputes(tx, new.id, [rival.id], unsure=dispute.unsure)
     return new
 
 
 def confirm(owner: Owner, memory: str) -> Kept:
-    """Also approves an inferred rule, and settles the memory's conflicts in its favour."""
+    """Also approves an inferred rule, brings back a superseded memory, and settles disputes in its favour."""
     now = owner.now()
     with owner.write() as tx:
-        kept = replace(_current(tx, memory), status="active", confirmed_at=now, stored_at=now)
+        memories.bring_back(tx, memory)
+        kept = replace(_current(tx, memory), confirmed_at=now, stored_at=now)
         memories.save(tx, kept)
-        rivals = [other.id for other in memories.rivals(tx, kept.id)]
-        memories.supersede(tx, rivals, now, by=kept.id)
+        # That a memory which may have changed still holds says nothing against the newer one.
+        lost = [each for each in memories.disputes(tx, [memory]) if not (each.unsure and each.older.id == memory)]
+        memories.supersede(tx, [each.other_than(memory).id for each in lost], now, by=memory)
+        memories.drop_disputes(tx, [memory])
     return kept
+
+
+def never(owner: Owner, word: str, *, listed: bool) -> None:
+    clean = _listable(owner, word)
+    with owner.write() as tx:
+        if not (aliases.set_never(tx, clean, listed=listed) or listed):
+            raise NotFoundError("That word is not on the list: see `gieok never`.")
+
+
+def nevers(owner: Owner) -> list[str]:
+    with owner.read() as tx:
+        return aliases.nevers(tx)
 
 
 def pin(owner: Owner, item: str, pinned: bool) -> None:
@@ -137,7 +158,9 @@ def _current(tx: Transaction, memory: str) -> Kept:
     if kept is None:
         raise NotFoundError("No memory has that id: see `gieok list`.")
     if kept.status == "superseded":
-        raise InputError("That memory has been superseded: `gieok why` shows by what.")
+        raise InputError(
+            "That memory has been superseded: `gieok why` shows by what, and `gieok confirm` brings it back."
+        )
     return kept
 
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from gieok.memory.language.assertions import figures, listed_items
+from gieok.memory.language.names import key_of
+from gieok.memory.language.terms import terms
 from gieok.memory.proposals import Proposal, Relation
 from gieok.memory.records import Kept
 
@@ -18,6 +21,7 @@ class Decision:
     replaces: tuple[Kept, ...] = ()
     conflicts: tuple[Kept, ...] = ()
     outdated_by: Kept | None = None
+    unsure: tuple[Kept, ...] = ()  # they may have changed
 
     @property
     def adds(self) -> bool:
@@ -27,21 +31,27 @@ class Decision:
 def decide(proposal: Proposal, said_at: datetime, verdicts: Sequence[tuple[Kept, Relation]]) -> Decision:
     # What was wished later, for the moment only, takes nothing from a lasting memory.
     verdicts = [pair for pair in verdicts if proposal.passing or not pair[0].passing or pair[0].confirmed_at <= said_at]
-    bearing = [(old, relation) for old, verdict in verdicts if (relation := _allowed(proposal, old, verdict))]
+    allowed = [(old, relation) for old, verdict in verdicts if (relation := _allowed(proposal, old, verdict))]
+    bearing = [
+        (old, _softened(proposal, old, relation)) for old, relation in allowed if _may_bear(proposal, old, relation)
+    ]
     same = next((old for old, relation in bearing if relation == "same"), None)
-    replaces = tuple(old for old, relation in bearing if relation in ("update", "retract"))
+    replaces = tuple(old for old, relation in bearing if relation in ("update", "amend", "retract"))
     conflicts = tuple(old for old, relation in bearing if relation == "conflict")
+    unsure = tuple(old for old, relation in bearing if relation == "unsure" and old.confirmed_at <= said_at)
+    older = tuple(old for old in replaces if old.confirmed_at <= said_at)
 
-    if proposal.origin == "inferred" and any(map(_is_vouched_for, replaces + conflicts)):
+    if proposal.origin == "inferred" and any(map(_is_vouched_for, replaces + conflicts + unsure)):
         return Decision("ignored")
-    if proposal.retraction:
-        older = tuple(old for old in replaces if old.confirmed_at <= said_at)
+    # One that brings a new value, or that could not retire its memory, has to be kept itself.
+    if proposal.retraction and all(relation in ("retract", "same", "conflict") for _, relation in bearing):
         return Decision("retracted", replaces=older) if older else Decision("ignored")
     if same:
-        return Decision("confirmed", same, tuple(old for old in replaces if old.confirmed_at <= said_at))
+        return Decision("confirmed", same, older)
     if newer := next((old for old in replaces if old.confirmed_at > said_at), None):
         return Decision("outdated", outdated_by=newer)
-    return Decision("conflicted" if conflicts else "updated" if replaces else "added", None, replaces, conflicts)
+    action: Action = "conflicted" if conflicts else "updated" if replaces else "added"
+    return Decision(action, replaces=replaces, conflicts=conflicts, unsure=unsure)
 
 
 def winner(first: Kept, second: Kept) -> Kept | None:
@@ -73,3 +83,39 @@ def _allowed(proposal: Proposal, old: Kept, relation: Relation) -> Relation | No
     if relation == "same" and proposal.kind == "rule" and old.kind != "rule":
         return "update"
     return relation
+
+
+def _may_bear(proposal: Proposal, old: Kept, relation: Relation) -> bool:
+    """No verdict crosses from a fact to a rule, from one subject to another, or from another time to the present."""
+    if old.kind == "rule":
+        return proposal.kind == "rule" or relation == "same" or (proposal.retraction and relation == "retract")
+    if proposal.kind != "fact" or old.kind != "fact":
+        return True
+    if (proposal.subject_id or key_of(proposal.subject)) != (old.subject_id or key_of(old.subject)):
+        return False
+    if proposal.tense in (old.tense, None) or relation == "retract":
+        return proposal.tense != "planned" or old.tense == "planned" or proposal.retraction
+    # What has happened ends its plan, and what is present may restate or end anything.
+    return proposal.tense == "present" or old.tense == "planned"
+
+
+def _softened(proposal: Proposal, old: Kept, relation: Relation) -> Relation:
+    """Retiring a true memory is worse than keeping a stale one, and so is taking a new figure for the old."""
+    if relation == "same":
+        new, known = figures(proposal.text), figures(old.text)
+        if new - known and known - new:
+            return "conflict"
+        return "update" if old.tense == "planned" and proposal.tense not in ("planned", None) else relation
+    if relation not in ("update", "amend", "retract"):
+        return relation
+    if old.pinned and not proposal.pinned and proposal.kind != "rule" and old.kind != "rule":
+        return "unsure"
+    return "unsure" if _drops_items(proposal, old) else relation
+
+
+def _drops_items(proposal: Proposal, old: Kept) -> bool:
+    """Whether it speaks of one item of a list, and would take the others with it."""
+    said = set(terms(proposal.text))
+    items = listed_items(old.text)
+    named = sum(2 * len(item & said) > len(item) for item in items)
+    return 0 < named < len(items) - 1 and not listed_items(proposal.text)

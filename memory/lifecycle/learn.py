@@ -3,47 +3,67 @@
 The message stays due until both have succeeded.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from gieok.memory.language.cues import (
     asks_to_remember,
     is_question,
     is_sensitive,
+    matter_called,
     points_back,
+    private_matters,
     role_play_start,
     sets_task,
 )
 from gieok.memory.language.pasted import own_words
-from gieok.memory.language.periods import resolve_dates
 from gieok.memory.language.sentences import sentences
+from gieok.memory.language.terms import terms
 from gieok.memory.lifecycle.jobs import idle_time, retried_on_failure
 from gieok.memory.lifecycle.reconcile import Change, Statement, judging, secretless, write_judged
+from gieok.memory.lifecycle.subjects import add_namings, attributed
+from gieok.memory.lifecycle.timing import in_time
 from gieok.memory.owner import Owner
-from gieok.memory.proposals import Proposal
+from gieok.memory.proposals import Known, Naming, Proposal
 from gieok.memory.records import Episode, Source
-from gieok.memory.store import episodes, memories, sessions, work
+from gieok.memory.search.profile import known_beside
+from gieok.memory.store import aliases, episodes, memories, sessions, work
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.store.visibility import ANY_MODEL
 
 _EARLIER_TURNS = 2
 _LONGEST_ROLE_PLAY = 24  # turns
-_LONGEST_NOTE = 500  # characters
+_LONGEST_NOTE, _SHORTEST_PASTE = 500, 60  # characters
+
+
+@dataclass(frozen=True)
+class Extracted:
+    proposals: Sequence[Proposal] = ()
+    namings: Sequence[Naming] = ()
+    shown: Sequence[str] = ()  # the memories that the mind saw beside the message
 
 
 def learn(owner: Owner, episode_id: str) -> list[Change]:
     return keep(owner, episode_id, propose(owner, episode_id))
 
 
-def propose(owner: Owner, episode_id: str) -> list[Proposal]:
+def propose(owner: Owner, episode_id: str, recalled: Collection[str] | None = None) -> Extracted:
+    """`recalled` has the ids of what the message's turn was given, which spares a search."""
     with owner.read() as tx:
         episode = _if_due(tx, episode_id)
+        before = episodes.before(tx, episode, _LONGEST_ROLE_PLAY) if episode else []
+    if episode is None or _is_pasted_reply(episode, before):
+        return Extracted()
+    meant = next((turn for turn in reversed(before) if turn.role == "user"), None)
     with retried_on_failure(owner, "extract", episode_id):
-        return extract(owner, episode) if episode else []
+        if meant and ANY_MODEL.sees(meant) and points_back(episode.text):
+            found = _checked(owner, meant, _context(before[: before.index(meant)]), None, pin_all=True)
+            return replace(found, proposals=[replace(proposal, episode=meant.id) for proposal in found.proposals])
+        return _checked(owner, episode, _context(before), recalled, pin_all=False)
 
 
-def keep(owner: Owner, episode_id: str, proposals: Sequence[Proposal]) -> list[Change]:
-    now = owner.now()
+def keep(owner: Owner, episode_id: str, extracted: Extracted) -> list[Change]:
+    now, proposals = owner.now(), extracted.proposals
     with owner.read() as tx:
         episode = _if_due(tx, episode_id)
         session = sessions.get(tx, episode.session) if episode else None
@@ -56,7 +76,18 @@ def keep(owner: Owner, episode_id: str, proposals: Sequence[Proposal]) -> list[C
     ended = episode.position <= session.ended_through
     # A message is read a second time for its retractions alone.
     wanted = [found for found in proposals if not (found.passing and ended) and (found.retraction or not mined)]
-    statements = [Statement(found, _source(said, found)) for found in wanted if (said := quoted[found.episode])]
+    ids = {}
+    if extracted.namings and not mined:
+        with owner.write(durable=False) as tx:
+            said_in = next(iter(quoted.values()), None) or episode
+            ids = add_namings(tx, extracted.namings, Source.whole(said_in)) if _if_due(tx, episode_id) else {}
+    statements = [
+        Statement(
+            replace(found, subject_id=ids.get(found.subject_id or "")), _source(said, found), shown=extracted.shown
+        )
+        for found in wanted
+        if (said := quoted[found.episode])
+    ]
     if not statements:
         with owner.write(durable=False) as tx:
             _finish(tx, episode, proposals)
@@ -67,16 +98,6 @@ def keep(owner: Owner, episode_id: str, proposals: Sequence[Proposal]) -> list[C
         work.schedule(tx, "consolidate", [episode.session], now + idle_time(owner))
         work.schedule(tx, "extract", episodes.retractions_since(tx, episode, now), now)
         return write_judged(tx, judged)
-
-
-def extract(owner: Owner, episode: Episode) -> list[Proposal]:
-    with owner.read() as tx:
-        before = episodes.before(tx, episode, _LONGEST_ROLE_PLAY)
-    meant = next((turn for turn in reversed(before) if turn.role == "user"), None)
-    if meant and ANY_MODEL.sees(meant) and points_back(episode.text):
-        found = _checked(owner, meant, _context(before[: before.index(meant)]), pin_all=True)
-        return [replace(proposal, episode=meant.id) for proposal in found]
-    return _checked(owner, episode, _context(before), pin_all=False)
 
 
 def _if_due(tx: Transaction, episode_id: str) -> Episode | None:
@@ -115,20 +136,58 @@ def _context(before: Sequence[Episode]) -> list[Episode]:
     return [turn for turn in turns if turn in last or (start is not None and turn is said[start])]
 
 
-def _checked(owner: Owner, episode: Episode, earlier: Sequence[Episode], *, pin_all: bool) -> list[Proposal]:
-    own = own_words(episode.text)
-    proposals = [found for found in owner.mind.propose(episode, earlier) if _is_admissible(found, episode.text, own)]
+def _is_pasted_reply(episode: Episode, before: Sequence[Episode]) -> bool:
+    text = " ".join(episode.text.split())
+    replies = (" ".join(turn.text.split()) for turn in before if turn.role == "assistant")
+    # A short message may well be the choice that a reply offered.
+    return len(text) >= _SHORTEST_PASTE and any(text in reply for reply in replies)
+
+
+def _checked(
+    owner: Owner, episode: Episode, earlier: Sequence[Episode], recalled: Collection[str] | None, *, pin_all: bool
+) -> Extracted:
+    own, said_at = own_words(episode.text), owner.local(episode.said_at)
+    known = known_beside(owner, episode, recalled) if owner.engine.chat else Known(said_at=said_at)
+    found = owner.mind.propose(episode, earlier, known)
+    proposals = [each for each in found if isinstance(each, Proposal) and _is_admissible(each, episode.text, own)]
+    namings = [_secretless(owner, each) for each in found if isinstance(each, Naming)]
     if pin_all:
-        proposals = [found for found in proposals if not found.retraction] if proposals else _as_said(episode.text, own)
+        proposals = [each for each in proposals if not each.retraction] if proposals else _as_said(episode.text, own)
+    if proposals or namings:
+        with owner.read() as tx:
+            nevers = aliases.nevers(tx)
+            proposals = attributed(tx, episode, proposals)
+        namings = [each for each in namings if not _is_never(nevers, "\n".join([*each.names, each.relation or ""]))]
+        proposals = [each for each in proposals if not _is_never_learned(nevers, each, episode.text)]
     asked = proposals if pin_all else _asked_to_remember(episode.text, own, proposals)
-    said_at = owner.local(episode.said_at)
     kept: dict[str, Proposal] = {}
     for proposal in proposals:
         pinned = proposal.pinned or proposal in asked
-        dated = proposal.text if proposal.kind == "rule" else resolve_dates(proposal.text, said_at)
-        checked = replace(proposal, text=dated, pinned=pinned, passing=proposal.passing and not pinned)
-        kept.setdefault(dated.casefold(), secretless(owner, checked))
-    return list(kept.values())
+        checked = in_time(replace(proposal, pinned=pinned, passing=proposal.passing and not pinned), said_at)
+        kept.setdefault(checked.text.casefold(), secretless(owner, checked))
+    return Extracted(list(kept.values()), namings, [memory.id for memory in known.memories])
+
+
+def _secretless(owner: Owner, naming: Naming) -> Naming:
+    clean = owner.engine.without_secrets
+    return replace(naming, names=tuple(map(clean, naming.names)), relation=naming.relation and clean(naming.relation))
+
+
+def _is_never_learned(nevers: Sequence[str], proposal: Proposal, message: str) -> bool:
+    """A rule about such a topic is still followed, and a retraction stores nothing."""
+    labels = [proposal.subject, proposal.attribute or "", proposal.matter or "", *proposal.topics]
+    text = "\n".join([proposal.text, message[proposal.start : proposal.end], *labels])
+    return proposal.kind != "rule" and not proposal.retraction and _is_never(nevers, text)
+
+
+def _is_never(nevers: Sequence[str], text: str) -> bool:
+    if not nevers:
+        return False
+    said, matters = set(terms(text)), {*private_matters(text), *text.split("\n")}
+    return any(
+        matter_called(word) in matters or (said.issuperset(its) if (its := terms(word)) else word in text)
+        for word in nevers
+    )
 
 
 def _as_said(text: str, own: list[tuple[int, int]]) -> list[Proposal]:

@@ -1,21 +1,24 @@
 """Fitting proposals in with what is already kept."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from gieok.memory.language.terms import terms
 from gieok.memory.lifecycle.decisions import Action, Decision, decide
+from gieok.memory.lifecycle.subjects import add_namings, introduced_in, subject_called
 from gieok.memory.owner import Owner
 from gieok.memory.proposals import Comparison, Neighbour, Proposal, Relation, Verdict
-from gieok.memory.records import LEARNED_KINDS, Kept, Source, new_id
+from gieok.memory.records import LEARNED_KINDS, USER, Kept, Source, new_id
 from gieok.memory.search.indexing import Prepared, index_memories, prepare
 from gieok.memory.search.vectors import refuse_mismatch
 from gieok.memory.store import embedder, memories, passages
 from gieok.memory.store.transaction import Transaction
 
 _ATTEMPTS = 3
+# A memory that the mind has not seen beside its proposal must be this close to be worth a second call.
+_CLOSE = 0.7
 
 Judge = Callable[[Sequence[Comparison]], list[Verdict]]
 
@@ -29,6 +32,7 @@ class Statement:
     proposal: Proposal
     source: Source
     explicit: bool = False  # the user wrote the memory itself, which no mind may reword or drop
+    shown: Collection[str] = ()  # the memories that the proposal's `bearings` already cover
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Change:
     action: Action
     memory: Kept
     replaced: tuple[Kept, ...] = ()
+    unsure: tuple[Kept, ...] = ()  # they may have changed
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ def reconcile(owner: Owner, statements: Sequence[Statement], judge: Judge) -> li
 @contextmanager
 def judging(owner: Owner, statements: Sequence[Statement], judge: Judge) -> Iterator[tuple[Transaction, list[Judged]]]:
     """Ask the mind, then open the transaction in which its verdicts still stand."""
-    now = owner.now()
+    now, statements = owner.now(), _with_subjects(owner, statements)
     prepared = prepare(owner, [statement.proposal.text for statement in statements])
     drafts = [_draft(statement, now) for statement in statements]
 
@@ -70,8 +75,8 @@ def judging(owner: Owner, statements: Sequence[Statement], judge: Judge) -> Iter
     for attempts_left in reversed(range(_ATTEMPTS)):
         with owner.read() as tx:
             shown = compare(tx)
-        relations: list[dict[str, Relation]] = [{} for _ in statements]
-        for verdict in judge(_for_the_judge(shown, drafts, prepared)):
+        relations: list[dict[str, Relation]] = [dict(each.proposal.bearings or {}) for each in statements]
+        for verdict in judge(list(map(_unjudged, statements, _for_the_judge(shown, drafts, prepared)))):
             relations[verdict.comparison][verdict.memory] = verdict.relation
         with owner.write() as tx:
             # No lock is held while the mind judges, so another thread may have stored the same thing meanwhile.
@@ -117,12 +122,48 @@ def secretless(owner: Owner, proposal: Proposal) -> Proposal:
     )
 
 
+def _with_subjects(owner: Owner, statements: Sequence[Statement]) -> list[Statement]:
+    def lacks_one(statement: Statement) -> bool:
+        proposal = statement.proposal
+        return proposal.kind == "fact" and proposal.subject != USER and not (proposal.subject_id or proposal.passing)
+
+    def with_one(statement: Statement) -> Statement:
+        source, proposal = statement.source, statement.proposal
+        add_namings(tx, introduced_in(tx, source.quote), source)
+        return replace(statement, proposal=replace(proposal, subject_id=subject_called(tx, proposal.subject, source)))
+
+    if not any(map(lacks_one, statements)):
+        return list(statements)
+    with owner.write(durable=False) as tx:
+        return [with_one(statement) if lacks_one(statement) else statement for statement in statements]
+
+
+def _unjudged(statement: Statement, comparison: Comparison) -> Comparison:
+    proposal = statement.proposal
+    if proposal.bearings is None:
+        return comparison
+    unseen = [near for near in comparison.neighbours if not near.same_message and near.kept.id not in statement.shown]
+    its = [near for near in unseen if near.kept.subject_id == proposal.subject_id]
+    close = [near for near in its if near.similarity >= _CLOSE or near.kept.attribute == (proposal.attribute or "")]
+    return Comparison(proposal, tuple(close))
+
+
+def _inherit_sources(tx: Transaction, kept: Kept, said: Source, replaced: Sequence[Kept]) -> None:
+    """Words that live on from an amended memory keep their sources, so that erasing those reaches them."""
+    borrowed = set(terms(kept.text)) - set(terms(said.quote))
+    amended = [old.id for old in replaced if not borrowed.isdisjoint(terms(old.text))]
+    for source in memories.sources(tx, amended) if amended else ():
+        if not borrowed.isdisjoint(terms(source.quote)):
+            memories.add_source(tx, replace(source, memory=kept.id, inherited=True))
+
+
 def _stored_beside(tx: Transaction, proposal: Proposal, session: str | None, ready: Prepared) -> Comparison:
     similarity: dict[str, float] = {}
     if (vector := ready.vector) is not None:
         refuse_mismatch(embedder.maker(tx), ready.embedder, len(vector))
         similarity = dict(passages.nearest_memories(tx, vector, _NEIGHBOURS))
     found = memories.with_ids(tx, similarity)
+    found += [old for old in memories.with_ids(tx, proposal.bearings or ()) if old.status != "superseded"]
     if proposal.attribute:
         found += memories.with_attribute(tx, proposal.attribute, LEARNED_KINDS, _NEIGHBOURS)
     visible = [old for old in dict.fromkeys(found) if not old.passing or old.session == session]
@@ -182,14 +223,16 @@ def _apply(tx: Transaction, statement: Statement, draft: Kept, ready: Prepared, 
         kept = _decided(draft, decision)
         memories.save(tx, kept)
         index_memories(tx, [kept], [ready])
-        memories.add_conflicts(tx, kept.id, [old.id for old in decision.conflicts])
+        memories.add_disputes(tx, kept.id, [old.id for old in decision.conflicts], unsure=False)
+        memories.add_disputes(tx, kept.id, [old.id for old in decision.unsure], unsure=True)
+        _inherit_sources(tx, kept, source, decision.replaces)
     memories.supersede(
         tx, [old.id for old in decision.replaces], source.said_at, by=kept.id if kept else None, episode=source.episode
     )
     if kept is None:
         return [Change("retracted", old, (old,)) for old in decision.replaces]
     memories.add_source(tx, replace(source, memory=kept.id))
-    return [Change(decision.action, kept, decision.replaces)]
+    return [Change(decision.action, kept, decision.replaces, decision.unsure)]
 
 
 def _draft(statement: Statement, now: datetime) -> Kept:
@@ -214,10 +257,19 @@ def _draft(statement: Statement, now: datetime) -> Kept:
         passing=proposal.passing,
         changeable=proposal.changeable,
         pinned=proposal.pinned,
+        subject_id=proposal.subject_id,
+        tense=proposal.tense or "present",
+        holds_from=proposal.holds_from,
+        holds_until=proposal.holds_until,
+        matter=proposal.matter,
     )
 
 
 def _decided(kept: Kept, decision: Decision) -> Kept:
+    plan = next((old for old in decision.replaces if old.tense == kept.tense == "planned"), None)
+    if plan and not kept.holds_from:
+        # Only its place or its hour has changed.
+        kept = replace(kept, holds_from=plan.holds_from, holds_until=plan.holds_until)
     if any(old.pinned for old in decision.replaces):
         kept = replace(kept, pinned=True, status="active" if kept.origin == "stated" else kept.status)
     if newer := decision.outdated_by:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from gieok.memory.errors import InputError
 from gieok.memory.language.cues import asks_to_remember, is_question
 from gieok.memory.language.pasted import own_words
-from gieok.memory.language.periods import resolve_dates
 from gieok.memory.language.sentences import sentences
 from gieok.memory.language.text import MAX_CHARACTERS
 from gieok.memory.lifecycle.reconcile import Statement, reconcile, secretless
+from gieok.memory.lifecycle.timing import in_time
 from gieok.memory.owner import Owner
 from gieok.memory.records import Kept, Kind, Source, Turn, new_id
 from gieok.memory.search.indexing import index_memories, prepare
@@ -54,13 +54,15 @@ def _as_stated(owner: Owner, source: Source, kind: Kind) -> Kept:
     proposal = replace(
         described,
         kind=kind,
-        text=source.quote if kind == "rule" else resolve_dates(source.quote, owner.now()),
+        text=source.quote,
         outcome=described.outcome if kind == "experience" else None,
         origin="stated",
         passing=False,
         retraction=False,
     )
-    return reconcile(owner, [Statement(secretless(owner, proposal), source, explicit=True)], mind.judge)[0].memory
+    return reconcile(
+        owner, [Statement(secretless(owner, in_time(proposal, owner.now())), source, explicit=True)], mind.judge
+    )[0].memory
 
 
 def _for_approval(owner: Owner, source: Source, kind: Kind) -> Kept:

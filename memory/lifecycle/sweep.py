@@ -16,6 +16,7 @@ from gieok.memory.lifecycle.consolidate import consolidate
 from gieok.memory.lifecycle.jobs import LEASE, note_failure, reindex, reindex_some
 from gieok.memory.lifecycle.learn import learn
 from gieok.memory.lifecycle.summarise import summarise
+from gieok.memory.lifecycle.timing import place_stored
 from gieok.memory.owner import Engine, Owner
 from gieok.memory.search.vectors import maintain
 from gieok.memory.store import erasure_log, users, work
@@ -201,6 +202,8 @@ def _run(owner: Owner, job: work.Job, report: Sweep) -> None:
                 raise ModelError(error)
         case "index":
             reindex(owner, job.item)
+        case "place":
+            place_stored(owner, job.item)
         case "digest":
             report.expired.update(["episode"] * expire.digest(owner, job.item))
     report.done[job.task] += 1

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from gieok.memory.language.terms import terms
+from gieok.memory.language.cues import is_question, sets_task
+from gieok.memory.language.sentences import sentences
+from gieok.memory.language.terms import terms, words
 from gieok.memory.search.ranking import weights
 from gieok.memory.search.results import Hit, Why
 from gieok.memory.store.details import Found, Learned, Link
@@ -15,6 +17,7 @@ _JUST_BELOW = 0.001
 _DISUSED_AFTER = timedelta(days=365)
 _MOSTLY = 0.6
 _AS_SIMILAR = 0.05
+_MORE = 3  # terms
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,15 @@ class Candidate:
 
 class Merger:
     def __init__(
-        self, candidates: Sequence[Candidate], links: Sequence[Link], learned: Sequence[Learned], now: datetime
+        self,
+        candidates: Sequence[Candidate],
+        links: Sequence[Link],
+        learned: Sequence[Learned],
+        now: datetime,
+        *,
+        for_a_model: bool,
     ) -> None:
+        self._for_a_model = for_a_model
         self._candidates = candidates
         self._memories = {memory.id: memory for memory in learned}
         self._matched = {each.found.memory: each for each in reversed(candidates) if each.found.memory}
@@ -46,9 +56,11 @@ class Merger:
             if key not in best or hit.score > best[key].score:
                 best[key] = hit
         # A turn that is shown says all that its current facts would.
-        for turn in [hit for hit in best.values() if hit.kind == "episode" and hit.status == "active"]:
+        for turn in [
+            hit for hit in best.values() if hit.kind == "episode" and hit.status == "active" and not self._for_a_model
+        ]:
             for link in self._within(turn.id, turn.start, turn.start + len(turn.text)):
-                if fact := best.pop((link.memory, 0), None):
+                if self._memories[link.memory].status != "superseded" and (fact := best.pop((link.memory, 0), None)):
                     best[turn.id, 0] = replace(turn, score=max(best[turn.id, 0].score, fact.score))
         return sorted(best.values(), key=lambda hit: -hit.score)
 
@@ -56,10 +68,14 @@ class Merger:
         found = candidate.found
         if found.memory:
             if (memory := self._memories.get(found.memory)) and memory.shows:
-                yield self._memory_hit(memory, candidate)
+                hit = self._memory_hit(memory, candidate)
+                yield from (*self._later(memory, hit, candidate, if_changed=True), hit)
         elif fact := self._fact_for(candidate):
             hit = self._memory_hit(fact, candidate)
+            yield from self._later(fact, hit, candidate, if_changed=True)
             yield replace(hit, refs=tuple(dict.fromkeys(filter(None, [found.ref, *hit.refs]))))
+            if self._for_a_model and self._says_more(found):
+                yield from self._turn_and_successors(replace(candidate, score=hit.score - _JUST_BELOW))
         else:
             yield from self._turn_and_successors(candidate)
 
@@ -93,20 +109,33 @@ class Merger:
     def _similarity(self, memory: str) -> float:
         return (self._matched[memory].why.similarity or -1) if memory in self._matched else -1
 
+    def _says_more(self, turn: Found) -> bool:
+        """Whether it has words that none of its memories has."""
+        kept = "\n".join(self._memories[link.memory].text for link in self._links[turn.episode])
+        return len(set(terms(turn.text)) - set(terms(kept))) > _MORE
+
     def _turn_and_successors(self, candidate: Candidate) -> Iterator[Hit]:
-        hit = _passage_hit(candidate)
-        links = self._links[candidate.found.episode]
+        hit, found = _passage_hit(candidate), candidate.found
+        links = self._within(found.episode, found.start, found.end)
         ended = [link for link in links if self._memories[link.memory].status == "superseded"]
-        if ended and len(ended) == len(links):
+        changed = [link for link in links if link in ended or self._memories[link.memory].changed_to]
+        spans = [(max(link.start - found.start, 0), link.end - found.start) for link in changed]
+        if ended and len(ended) == len(links) and not _tells_besides(found.text, spans):
             ended_at = max(filter(None, (self._memories[link.memory].superseded_at for link in ended)), default=None)
             hit = replace(hit, status="superseded", superseded_at=ended_at, score=hit.score + weights()["superseded"])
         else:
-            ended = [link for link in ended if self._terms_held(candidate, link)]
-        for link in ended:
-            if successor := self._successor(self._memories[link.memory]):
-                newer = self._memory_hit(successor, candidate)
-                yield replace(newer, why=Why(replaces=hit.id), score=max(newer.score, hit.score + _JUST_BELOW))
+            hit = replace(hit, changed=tuple(dict.fromkeys(found.text[start:end] for start, end in spans)))
+            changed = [link for link in changed if self._terms_held(candidate, link) or len(changed) == len(links)]
+        for link in changed:
+            yield from self._later(self._memories[link.memory], hit, candidate)
         yield hit
+
+    def _later(self, memory: Learned, hit: Hit, candidate: Candidate, *, if_changed: bool = False) -> Iterator[Hit]:
+        """What has, or may have, replaced a memory comes just before it."""
+        later = self._memories.get(memory.changed_to or "") or (None if if_changed else self._successor(memory))
+        if later and later.shows:
+            newer = self._memory_hit(later, candidate)
+            yield replace(newer, why=Why(replaces=hit.id), score=max(newer.score, hit.score + _JUST_BELOW))
 
     def _successor(self, memory: Learned) -> Learned | None:
         seen = {memory.id}
@@ -130,6 +159,7 @@ class Merger:
             outcome=memory.outcome,
             passing=memory.passing,
             local_only=memory.local_only,
+            changed=(memory.text,) if memory.changed_to else (),
         )
 
 
@@ -145,6 +175,15 @@ def standing(memory: Learned, now: datetime) -> float:
         values["use"] = min(math.log1p(memory.used_in_sessions), 2)
         values["disuse"] = 0 if memory.pinned else min(max((now - memory.touched_at) / _DISUSED_AFTER, 0), 1)
     return sum(weights()[name] * value for name, value in values.items())
+
+
+def _tells_besides(text: str, spans: Sequence[tuple[int, int]]) -> bool:
+    """Whether a message states anything outside these spans. A question or a task does not."""
+    rest = text
+    for start, end in spans:
+        rest = f"{rest[:start]}{' ' * len(rest[start:end])}{rest[end:]}"
+    parts = (rest[start:end] for start, end in sentences(rest))
+    return sum(len(words(part)) for part in parts if not (is_question(part) or sets_task(part))) > _MORE
 
 
 def _passage_hit(candidate: Candidate) -> Hit:

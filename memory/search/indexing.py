@@ -1,7 +1,7 @@
 """Making text searchable: the slow part outside any transaction, then a quick write inside the caller's."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
@@ -13,7 +13,7 @@ from gieok.memory.language.chunks import chunks
 from gieok.memory.language.encoder import Vector, unit
 from gieok.memory.language.terms import terms
 from gieok.memory.owner import Owner
-from gieok.memory.records import Document, Episode, Kept
+from gieok.memory.records import USER, Document, Episode, Kept
 from gieok.memory.search.traits import form_of, speaker_marks, traits_of
 from gieok.memory.search.vectors import generation_for_writing, make_room
 from gieok.memory.store import passages
@@ -93,7 +93,8 @@ def index_memories(tx: Transaction, kept: Sequence[Kept], prepared: Sequence[Pre
             session=memory.session,
             voice=Voice.MEMORY,
             form=Form.STATEMENT,
-            **_content(chunk),
+            # A fact may leave its subject unsaid.
+            **_content(chunk, [] if memory.subject == USER else set(terms(memory.subject)) - set(chunk.terms.split())),
         )
         for memory, its in zip(kept, prepared, strict=True)
         for chunk in its.chunks
@@ -155,7 +156,7 @@ def _chunks(
             yield Chunk(start, end, " ".join(terms(text)), form_of(text), traits_of(text), vector)
 
 
-def _content(chunk: Chunk, more_terms: Sequence[str] = ()) -> dict[str, Any]:
+def _content(chunk: Chunk, more_terms: Iterable[str] = ()) -> dict[str, Any]:
     own = chunk.terms.split()
     counts = Counter([*own, *more_terms])
     return {

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import compress
@@ -19,15 +19,19 @@ from gieok.memory.records import Document, Episode, Kept, Kind
 from gieok.memory.search.baseline import baseline
 from gieok.memory.search.hits import Candidate, Merger
 from gieok.memory.search.pool import Pool, gather
-from gieok.memory.search.question import Question, read_question
+from gieok.memory.search.question import Question, only_about, read_question, with_subjects
 from gieok.memory.search.ranking import Ranking, browse, rank, relevant
-from gieok.memory.search.results import Hit, Query, Recall, Why
+from gieok.memory.search.results import Hit, Query, Recall, Searched, Why
 from gieok.memory.search.signals import Rows
 from gieok.memory.search.vectors import refuse_mismatch
-from gieok.memory.store import candidates, details, documents, embedder, episodes, memories, recalls
+from gieok.memory.store import aliases, candidates, details, documents, embedder, episodes, memories, recalls
+from gieok.memory.store.passages import Form, Voice
 from gieok.memory.store.transaction import Transaction
 
 MAX_HITS = 1000
+_NAMED = 25
+_CLOSENESS = 20  # to the scale of a score, against which a memory's standing is a small shift
+_NEAREST_MEMORIES, _NEXT_STATEMENTS = 40, 8
 
 _SPARE = 10  # passages read beyond k, since some merge and some are shifted by what is read
 
@@ -46,13 +50,15 @@ _ASKS_FOR_WHOLE = re.compile(
 )
 
 
-def find(owner: Owner, query: Query) -> Recall:
+def find(owner: Owner, query: Query) -> Searched:
     if not 1 <= query.k <= MAX_HITS:
         raise InputError(f"Give a k between 1 and {MAX_HITS:,}.")
     if not set(query.kinds) <= set(get_args(Kind)):
         raise InputError(f"Give kinds from among {', '.join(get_args(Kind))}.")
     text = owner.engine.without_secrets(within_limit(query.text))
-    clean = replace(query, text=text, topic=query.topic and storable(query.topic))
+    clean = replace(
+        query, text=text, topic=query.topic and storable(query.topic), subject=query.subject and storable(query.subject)
+    )
     return _with_whole(owner, clean, recall(owner, clean))
 
 
@@ -61,15 +67,16 @@ def look_up(owner: Owner, query: Query, *, use: bool) -> Recall:
     found = find(owner, query)
     if use:
         note_use(owner, {hit.id: hit.why for hit in reversed(found.hits)})
-    return found
+    return Recall(found.hits, found.period)
 
 
-def note_use(owner: Owner, whys: Mapping[str, Why]) -> None:
-    """`owner` must have been fenced before the search."""
-    now = owner.now()
-    if whys and owner.profile and not owner.asker.incognito:
+def note_use(owner: Owner, whys: Mapping[str, Why], briefed: Collection[str] = ()) -> None:
+    """`owner` must have been fenced before the search. What was only `briefed` gets no new lifetime."""
+    now, session = owner.now(), owner.asker.session or ""
+    if (whys or briefed) and owner.profile and not owner.asker.incognito:
         with owner.read() as tx:
-            recalls.record(tx, whys, owner.asker.session or "", now, owner.profile.erasures)
+            if recalls.record(tx, whys, session, now, owner.profile.erasures) and briefed:
+                recalls.record_briefed(tx, briefed, session, now)
 
 
 def fetch(owner: Owner, item: str) -> Episode | Kept | Document:
@@ -80,37 +87,51 @@ def fetch(owner: Owner, item: str) -> Episode | Kept | Document:
     return found
 
 
-def recall(owner: Owner, query: Query, *, exact: bool = False) -> Recall:
+def recall(owner: Owner, query: Query, *, exact: bool = False) -> Searched:
     """Writes nothing. `exact` ranks every passage of even a large user, which is slow."""
     question = read_question(query, owner.now())
     if question.small_talk and query.min_similarity is None:
-        return Recall((), question.period)
-    with pooled(owner, question, exact=exact) as (tx, pool):
+        return Searched((), question.period)
+    with pooled(owner, question, query.subject, exact=exact) as (tx, question, pool):
         if pool is None:
-            return Recall((), question.period)
+            return Searched((), question.period, named=question.named)
         ranking = browse(pool, question) if question.browses else rank(pool, question)
         if query.min_similarity is not None and not question.browses:
             shown = pool.similarity >= query.min_similarity
         else:
             shown = np.isfinite(ranking.scores) if question.browses else relevant(pool, question, ranking)
         order = np.lexsort((-pool.passages["said_at"], -ranking.scores))
-        hits = _best(tx, question, pool, ranking, order[shown[order]], query.k)
-    return Recall(tuple(_in_zone(hit, question) for hit in hits), question.period)
+        hits = _best(tx, query, question, pool, ranking, order[shown[order]])
+        nearby = _nearby(tx, question, pool, ranking, order) if query.nearby else []
+    found = {hit.id for hit in hits}
+    return Searched(
+        tuple(_in_zone(hit, question) for hit in hits),
+        question.period,
+        tuple(_in_zone(hit, question) for hit in nearby if hit.id not in found),
+        question.named,
+    )
 
 
 @contextmanager
-def pooled(owner: Owner, question: Question, *, exact: bool = False) -> Iterator[tuple[Transaction, Pool | None]]:
-    """The question's pool, and the transaction that read it."""
+def pooled(
+    owner: Owner, question: Question, subject: str | None = None, *, exact: bool = False
+) -> Iterator[tuple[Transaction, Question, Pool | None]]:
+    """The transaction that read the pool, the question with its subjects looked up, and the pool."""
     vector = _vector(owner, question)
     unrelated = baseline(owner.embedder, len(vector))
     # Indexing an item again renumbers its passages, which must not happen between two of these reads.
     with owner.snapshot() as tx:
         refuse_mismatch(embedder.maker(tx), owner.embedder.name, len(vector))
         candidates.hold_to_indexes(tx)
-        yield tx, gather(tx, question, vector, unrelated, exact=exact)
+        named = aliases.subjects(tx, aliases.named_in(tx, question.text, _NAMED))
+        question = with_subjects(question, list(named.values()))
+        if subject is not None:
+            ids = aliases.find_subjects(tx, subject)
+            question = only_about(question, ids, list(aliases.subjects(tx, ids).values()))
+        yield tx, question, gather(tx, question, vector, unrelated, exact=exact)
 
 
-def _with_whole(owner: Owner, query: Query, found: Recall) -> Recall:
+def _with_whole(owner: Owner, query: Query, found: Searched) -> Searched:
     if not found.hits or not _ASKS_FOR_WHOLE.search(query.text):
         return found
     with owner.read() as tx:
@@ -129,21 +150,39 @@ def _vector(owner: Owner, question: Question) -> Vector:
     return unit(own * (1 if question.words else 0.3) + owner.embedder.embed_query(question.context))
 
 
-def _best(tx: Transaction, question: Question, pool: Pool, ranking: Ranking, order: Rows, k: int) -> list[Hit]:
-    if not len(order):
-        return []
-    count = k + _SPARE
+def _best(tx: Transaction, query: Query, question: Question, pool: Pool, ranking: Ranking, order: Rows) -> list[Hit]:
+    count = query.k + _SPARE
     while True:
-        read = _candidates(tx, question, pool, ranking, order[:count])
-        links = details.links(tx, {each.found.episode for each in read if each.found.episode})
-        memories = {link.memory for link in links} | {each.found.memory for each in read if each.found.memory}
-        hits = Merger(read, links, details.learned(tx, question.scope, memories), question.now).hits()
-        if len(hits) >= k or count >= len(order):
-            return hits[:k]
+        hits = _merged(
+            tx, question, _candidates(tx, question, pool, ranking, order[:count]), for_a_model=query.for_a_model
+        )
+        if len(hits) >= query.k or count >= len(order):
+            return hits[: query.k]
         count *= 3
 
 
+def _nearby(tx: Transaction, question: Question, pool: Pool, ranking: Ranking, order: Rows) -> list[Hit]:
+    """By meaning above all: a preference bears on a request with which it shares no word."""
+    voice, form = pool.passages["voice"], pool.passages["form"]
+    by_meaning = np.argsort(-np.nan_to_num(pool.closeness, nan=-1), kind="stable")
+    memories = by_meaning[voice[by_meaning] == Voice.MEMORY][:_NEAREST_MEMORIES]
+    statements = order[((voice == Voice.USER) & (form < Form.QUESTION_TO_MEMORY))[order]][:_NEXT_STATEMENTS]
+    closest = replace(ranking, scores=_CLOSENESS * np.nan_to_num(pool.closeness))
+    read = _candidates(tx, question, pool, closest, np.concatenate([memories, statements]))
+    return _merged(tx, question, read, for_a_model=True)
+
+
+def _merged(tx: Transaction, question: Question, read: list[Candidate], *, for_a_model: bool) -> list[Hit]:
+    links = details.links(tx, {each.found.episode for each in read if each.found.episode})
+    memories = {link.memory for link in links} | {each.found.memory for each in read if each.found.memory}
+    return Merger(
+        read, links, details.learned(tx, question.scope, memories), question.now, for_a_model=for_a_model
+    ).hits()
+
+
 def _candidates(tx: Transaction, question: Question, pool: Pool, ranking: Ranking, rows: Rows) -> list[Candidate]:
+    if not len(rows):
+        return []
     wanted = list({*rows.tolist(), *ranking.neighbours[rows].tolist()} - {-1})
     keys = pool.passages[wanted][["stretch", "number"]].tolist()
     by_number = {found.number: found for found in details.found(tx, keys)}

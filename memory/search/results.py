@@ -1,7 +1,7 @@
 """What is asked of recall, and what it gives back."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from gieok.memory.language.periods import Period
 from gieok.memory.records import Kind, Outcome, Role, Status
@@ -16,9 +16,13 @@ class Query:
     kinds: tuple[Kind, ...] = ()
     topic: str | None = None
     session: str | None = None
+    subject: str | None = None  # an id or an alias
+    as_of: tuple[date, datetime] | None = None  # a day and its end
     min_similarity: float | None = None
     recent: tuple[str, ...] = ()  # the last turns, oldest first, for a follow-up that cannot stand alone
     asked_after: int | None = None  # the asker's session is in the prompt already, beyond this position
+    nearby: bool = False  # whether to find those too
+    for_a_model: bool = False  # a fact does not stand in for a message that says more
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +37,7 @@ class Hit:
     session: str | None = None
     role: Role | None = None
     speaker: str | None = None
-    status: Status = "active"  # of a turn: superseded when all that was learned from it is
+    status: Status = "active"  # of a turn: superseded when all that it tells is
     superseded_at: datetime | None = None
     outcome: Outcome | None = None
     passing: bool = False  # it holds, or held, for its session only
@@ -41,9 +45,20 @@ class Hit:
     start: int = 0  # where in it the chunk starts
     whole: bool = False  # the question asked to see it again, so a long text is given in full
     local_only: bool = False
+    changed: tuple[str, ...] = ()  # the words in it that a later statement has, or may have, replaced
 
 
 @dataclass(frozen=True)
 class Recall:
     hits: tuple[Hit, ...]
     period: Period | None = None
+
+
+@dataclass(frozen=True)
+class Searched:
+    """A recall, with what a briefing needs besides."""
+
+    hits: tuple[Hit, ...] = ()
+    period: Period | None = None
+    nearby: tuple[Hit, ...] = ()  # the memories and the user's statements that come next, relevant or not
+    named: tuple[str, ...] = ()  # the subjects that the question names

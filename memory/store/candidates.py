@@ -5,7 +5,7 @@ Columns travel as whole arrays, since a Python object per row costs too much.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from pgvector.psycopg.halfvec import HalfVector
 from gieok.memory.language.encoder import Vector
 from gieok.memory.records import Kind
 from gieok.memory.store import vector_index
+from gieok.memory.store.memories import ABOUT, HELD
 from gieok.memory.store.transaction import Row, Transaction
 from gieok.memory.store.visibility import CURRENT, passage_seen
 
@@ -46,8 +47,11 @@ _POSTING = {
 }
 
 # A condition on a row of `memories`, with a scope's fields as its parameters.
-MEMORY_WANTED = f"""
-    ({CURRENT} OR %(superseded)s) AND (cardinality(%(kinds)s::text[]) = 0 OR kind = ANY(%(kinds)s::text[]))
+_OF_KIND = "(cardinality(%(kinds)s::text[]) = 0 OR kind = ANY(%(kinds)s::text[]))"
+_ABOUT_SUBJECT = f"""
+    CASE WHEN memory IS NULL
+    THEN EXISTS (SELECT FROM unnest(%(names)s::text[]) AS name WHERE terms @> string_to_array(name, ' '))
+    ELSE (SELECT {ABOUT} FROM memories WHERE user_id = %(user)s AND id = memory) END
 """
 
 _ON_TOPIC = """
@@ -81,10 +85,20 @@ class Scope:
     session: str | None = None
     asked_after: int | None = None
     superseded: bool = False
+    subjects: tuple[str, ...] | None = None
+    names: tuple[str, ...] = ()  # the terms of each of their aliases, joined by spaces
+    as_of: date | None = None
+    as_of_end: datetime | None = None
 
     @property
     def parameters(self) -> dict[str, object]:
-        return {**vars(self), "kinds": list(self.kinds), "topic_terms": list(self.topic_terms)}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()}
+
+    @property
+    def memory_wanted(self) -> str:
+        """A condition on `memories`."""
+        when = HELD if self.as_of else f"({CURRENT} OR %(superseded)s)"
+        return f"{when} AND {_OF_KIND} AND {'true' if self.subjects is None else ABOUT}"
 
     @property
     def filters(self) -> str:
@@ -93,6 +107,8 @@ class Scope:
             self.since is not None and "said_at >= %(since)s AND said_at < %(before)s",
             self.session is not None and "session = %(session)s",
             self.topic is not None and _ON_TOPIC,
+            self.subjects is not None and _ABOUT_SUBJECT,
+            self.as_of is not None and "(memory IS NOT NULL OR said_at < %(as_of_end)s)",
             self.kinds and f"({' OR '.join(sorted({_holder(kind) for kind in self.kinds}))})",
         ]
         return " AND ".join(condition for condition in chosen if isinstance(condition, str)) or "true"
@@ -100,7 +116,7 @@ class Scope:
     @property
     def condition(self) -> str:
         """The filters, and all that is withheld from this asker."""
-        condition = f"{self.filters} AND {passage_seen(MEMORY_WANTED)}"
+        condition = f"{self.filters} AND {passage_seen(self.memory_wanted)}"
         if self.asked_after is None:
             return condition
         return f"{condition} AND (episode IS NULL OR session <> %(asked_in)s OR position <= %(asked_after)s)"

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from gieok.memory.records import Kind, Outcome, Role, Status
-from gieok.memory.store.candidates import MEMORY_WANTED, Scope
+from gieok.memory.store.candidates import Scope
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.store.visibility import MEMORY_SEEN
+
+_CHANGED_TO = "(SELECT newer FROM conflicts WHERE user_id = %(user)s AND older = wanted AND unsure LIMIT 1)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +46,7 @@ class Learned:
     status: Status
     superseded_at: datetime | None
     superseded_by: str | None
+    changed_to: str | None  # the memory that may have replaced it
     outcome: Outcome | None
     importance: float
     pinned: bool
@@ -98,7 +101,7 @@ def links(tx: Transaction, episodes: Collection[str]) -> list[Link]:
     query = """
         SELECT episode, memory, start, "end" FROM unnest(%(episodes)s::text[]) AS wanted,
             LATERAL (SELECT * FROM sources WHERE user_id = %(user)s AND episode = wanted OFFSET 0) AS sources
-        ORDER BY number
+        WHERE NOT inherited ORDER BY number
     """
     return tx.records(Link, query, episodes=list(episodes)) if episodes else []
 
@@ -108,11 +111,13 @@ def learned(tx: Transaction, scope: Scope, ids: Collection[str]) -> list[Learned
     query = f"""
         WITH RECURSIVE line (wanted) AS (
             SELECT unnest(%(ids)s::text[])
-            UNION SELECT (SELECT superseded_by FROM memories WHERE user_id = %(user)s AND id = wanted) FROM line
+            UNION SELECT coalesce(
+                (SELECT superseded_by FROM memories WHERE user_id = %(user)s AND id = wanted), {_CHANGED_TO}
+            ) FROM line
         )
         SELECT id, kind, text, said_at, session, status, superseded_at, superseded_by, outcome, importance, pinned,
-            passing, coalesce({MEMORY_WANTED} AND {MEMORY_SEEN}, false) AS shows, refs, local_only,
-            used_in_sessions, greatest(stored_at, used_at) AS touched_at
+            passing, coalesce({scope.memory_wanted} AND {MEMORY_SEEN}, false) AS shows, refs, local_only,
+            used_in_sessions, greatest(stored_at, used_at) AS touched_at, {_CHANGED_TO} AS changed_to
         FROM line
         CROSS JOIN LATERAL (SELECT * FROM memories WHERE user_id = %(user)s AND id = wanted OFFSET 0) AS memories
         CROSS JOIN LATERAL (

@@ -84,6 +84,13 @@ def with_feedback(tx: Transaction, limit: int) -> list[Episode]:
     return tx.records(Episode, query, limit=limit)[::-1]
 
 
+def speakers(tx: Transaction, session: str) -> tuple[str | None, int]:
+    """The first name under which the user ever spoke, and how many names speak as the user in a session."""
+    named = "FROM episodes WHERE user_id = %(user)s AND role = 'user' AND speaker IS NOT NULL"
+    first = tx.value(f"SELECT speaker {named} ORDER BY said_at, position LIMIT 1")
+    return first, tx.value(f"SELECT count(DISTINCT lower(speaker)) {named} AND session = %(session)s", session=session)
+
+
 def retractions_since(tx: Transaction, episode: Episode, now: datetime) -> list[str]:
     """One that is dated in the future does not come after everything."""
     query = """

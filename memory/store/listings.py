@@ -59,9 +59,12 @@ def suggested_rules(tx: Transaction, limit: int | None, offset: int) -> list[Kep
     return _in_order(tx, query, limit=limit, offset=offset)
 
 
-def conflicts(tx: Transaction, limit: int | None, offset: int) -> list[tuple[Kept, Kept]]:
-    query = f"SELECT newer, older FROM conflicts WHERE user_id = %(user)s ORDER BY newer, older {_PAGE}"
-    pairs = [(row["newer"], row["older"]) for row in tx.rows(query, limit=limit, offset=offset)]
+def conflicts(tx: Transaction, limit: int | None, offset: int, *, unsure: bool) -> list[tuple[Kept, Kept]]:
+    query = f"""
+        SELECT newer, older FROM conflicts WHERE user_id = %(user)s AND unsure = %(unsure)s
+        ORDER BY newer, older {_PAGE}
+    """
+    pairs = [(row["newer"], row["older"]) for row in tx.rows(query, unsure=unsure, limit=limit, offset=offset)]
     kept = _by_id(tx, {memory for pair in pairs for memory in pair})
     return [(kept[newer], kept[older]) for newer, older in pairs if newer in kept and older in kept]
 

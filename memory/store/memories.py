@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import fields
-from datetime import datetime
-from typing import Any
+from datetime import date, datetime
+from typing import Any, NamedTuple
 
 from gieok.memory.records import Kept, Kind, Source
 from gieok.memory.store.transaction import Transaction
@@ -12,10 +12,36 @@ from gieok.memory.store.visibility import CURRENT, LASTING, MEMORY_SEEN
 _STORED = [field.name for field in fields(Kept) if field.name != "scope"]
 _SOURCE = ", ".join(f'"{field.name}"' for field in fields(Source))
 _IS_RULE = "id = ANY(ARRAY(SELECT id FROM rules WHERE user_id = %(user)s))"
+_FACT = f"kind = 'fact' AND {LASTING} AND {MEMORY_SEEN}"
+_BY_IMPORTANCE = "ORDER BY importance DESC, confirmed_at DESC, id LIMIT %(limit)s"
+# Whether a memory held on the day `as_of`, which ends at `as_of_end`. What the user told of its dates comes first.
+HELD = """
+    CASE WHEN tense = 'past' THEN holds_from <= %(as_of)s::date AND %(as_of)s::date <= holds_until
+    ELSE CASE WHEN tense = 'present' AND holds_from IS NOT NULL THEN holds_from <= %(as_of)s::date
+        ELSE memories.said_at < %(as_of_end)s::timestamptz END
+    AND coalesce(holds_until, CASE tense WHEN 'planned' THEN holds_from END, 'infinity') >= %(as_of)s::date
+    AND coalesce((
+        SELECT holds_from > %(as_of)s::date FROM memories AS later
+        WHERE later.user_id = %(user)s AND later.id = memories.superseded_by AND later.tense = 'present'
+    ), superseded_at >= %(as_of_end)s::timestamptz, true) END
+"""
+# Whether it is about one of `subjects`, among which the user may be.
+ABOUT = "(subject_id = ANY(%(subjects)s::text[]) OR subject = 'user' AND 'user' = ANY(%(subjects)s::text[]))"
 
 SELECT = (
     f"SELECT {', '.join(_STORED)}, scope FROM memories LEFT JOIN rules USING (user_id, id) WHERE user_id = %(user)s"
 )
+
+
+class Dispute(NamedTuple):
+    """Two current memories that cannot both be true or, if `unsure`, of which the older may have changed."""
+
+    newer: Kept
+    older: Kept
+    unsure: bool
+
+    def other_than(self, memory: str) -> Kept:
+        return self.older if self.newer.id == memory else self.newer
 
 
 def save(tx: Transaction, kept: Kept) -> None:
@@ -62,15 +88,28 @@ def listing(
     topic: str | None = None,
     session: str | None = None,
     history: bool = False,
+    subjects: Sequence[str] | None = None,
+    as_of: tuple[date, datetime] | None = None,
     limit: int | None = None,
     offset: int = 0,
 ) -> list[Kept]:
+    """`as_of` is a day and its end."""
+    day, end = as_of or (None, None)
     condition = f"""
-        kind = ANY(%(kinds)s) AND (%(history)s OR {CURRENT}) AND (NOT passing OR session = %(session)s)
+        kind = ANY(%(kinds)s) AND {HELD if as_of else "true" if history else CURRENT}
+        AND {"true" if subjects is None else ABOUT} AND (NOT passing OR session = %(session)s)
         AND (%(topic)s::text IS NULL OR lower(%(topic)s) IN (SELECT lower(topic) FROM unnest(topics) AS topic))
         ORDER BY said_at DESC, id DESC LIMIT %(limit)s OFFSET %(offset)s
     """
-    parameters = {"topic": topic, "session": session, "history": history, "limit": limit, "offset": offset}
+    parameters = {
+        "topic": topic,
+        "session": session,
+        "subjects": subjects and list(subjects),
+        "as_of": day,
+        "as_of_end": end,
+        "limit": limit,
+        "offset": offset,
+    }
     return select(tx, condition, kinds=list(kinds), **parameters)
 
 
@@ -89,12 +128,61 @@ def rules_in_force(tx: Transaction) -> list[Kept]:
     return select(tx, f"{_IS_RULE} AND {LASTING} AND {MEMORY_SEEN} ORDER BY confirmed_at, id")
 
 
-def core_facts(tx: Transaction, importance: float, limit: int) -> list[Kept]:
+def most_important(tx: Transaction, limit: int) -> list[Kept]:
+    """The profile's facts: not the plans with a date, nor those that the asker's own session taught."""
     condition = f"""
-        kind = 'fact' AND {LASTING} AND importance >= %(importance)s AND {MEMORY_SEEN}
-        ORDER BY importance DESC, confirmed_at DESC LIMIT %(limit)s
+        {_FACT} AND (tense <> 'planned' OR coalesce(holds_until, holds_from) IS NULL)
+        AND coalesce(session <> %(asked_in)s::text, true) {_BY_IMPORTANCE}
     """
-    return select(tx, condition, importance=importance, limit=limit)
+    return select(tx, condition, limit=limit)
+
+
+def about(tx: Transaction, subjects: Collection[str], limit: int) -> list[Kept]:
+    """The most important facts of each."""
+    ids = f"""
+        SELECT id FROM unnest(%(subjects)s::text[]) AS wanted, LATERAL (
+            SELECT id FROM memories WHERE user_id = %(user)s AND subject_id = wanted AND {_FACT} {_BY_IMPORTANCE}
+        ) AS its
+    """
+    condition = f"id = ANY(ARRAY({ids})) ORDER BY importance DESC, confirmed_at DESC, id"
+    return select(tx, condition, subjects=list(subjects), limit=limit) if subjects else []
+
+
+def planned(tx: Transaction, first: date, last: date, limit: int | None) -> list[Kept]:
+    """The plans that touch these days, soonest first."""
+    condition = f"""
+        tense = 'planned' AND {LASTING} AND {MEMORY_SEEN} AND coalesce(holds_until, holds_from) >= %(first)s
+        AND coalesce(holds_from, holds_until) <= %(last)s ORDER BY coalesce(holds_until, holds_from), id LIMIT %(limit)s
+    """
+    found = select(tx, condition, first=first, last=last, limit=limit)
+    return sorted(found, key=lambda plan: plan.holds_from or plan.holds_until or last)
+
+
+def of_this_session(tx: Transaction, limit: int) -> list[Kept]:
+    """The latest facts and passing memories of the asker's session, oldest first."""
+    condition = f"""
+        session = %(asked_in)s AND (passing OR kind = 'fact') AND {CURRENT} AND {MEMORY_SEEN}
+        ORDER BY said_at DESC, id DESC LIMIT %(limit)s
+    """
+    return select(tx, condition, limit=limit)[::-1]
+
+
+def filed_under(tx: Transaction, words: Collection[str], limit: int) -> list[Kept]:
+    """The facts with one of these lower-case words as their attribute or among their topics."""
+    ids = """
+        (SELECT id FROM memories WHERE user_id = %(user)s AND attribute = ANY(%(words)s) LIMIT 1000)
+        UNION (SELECT memory FROM topics WHERE user_id = %(user)s AND topic = ANY(%(words)s) LIMIT 1000)
+    """
+    return select(tx, f"id = ANY(ARRAY({ids})) AND {_FACT} {_BY_IMPORTANCE}", words=list(words), limit=limit)
+
+
+def lately_superseded(tx: Transaction, limit: int) -> list[Kept]:
+    condition = f"status = 'superseded' AND {MEMORY_SEEN} ORDER BY superseded_at DESC, id DESC LIMIT %(limit)s"
+    return select(tx, condition, limit=limit)
+
+
+def facts_after(tx: Transaction, memory: str, limit: int) -> list[Kept]:
+    return select(tx, "id > %(id)s AND kind = 'fact' ORDER BY id LIMIT %(limit)s", id=memory, limit=limit)
 
 
 def unsettled(tx: Transaction, session: str) -> list[Kept]:
@@ -102,15 +190,6 @@ def unsettled(tx: Transaction, session: str) -> list[Kept]:
     return select(
         tx, "session = %(session)s AND (status = 'candidate' OR passing) ORDER BY said_at, id", session=session
     )
-
-
-def latest_passing(tx: Transaction, limit: int) -> list[Kept]:
-    """Those of the asker's session, oldest first."""
-    condition = f"""
-        session = %(asked_in)s AND passing AND {CURRENT} AND {MEMORY_SEEN}
-        ORDER BY said_at DESC, id DESC LIMIT %(limit)s
-    """
-    return select(tx, condition, limit=limit)[::-1]
 
 
 def with_attribute(tx: Transaction, attribute: str, kinds: Collection[Kind], limit: int) -> list[Kept]:
@@ -148,8 +227,15 @@ def supersede(
         WHERE user_id = %(user)s AND id = ANY(%(ids)s) AND {CURRENT}
     """
     tx.run(query, ids=list(ids), at=at, by=by, episode=episode)
-    query = "DELETE FROM conflicts WHERE user_id = %(user)s AND (newer = ANY(%(ids)s) OR older = ANY(%(ids)s))"
-    tx.run(query, ids=list(ids))
+    drop_disputes(tx, ids)
+
+
+def bring_back(tx: Transaction, memory: str) -> None:
+    query = """
+        UPDATE memories SET status = 'active', superseded_at = NULL, superseded_by = NULL, superseded_in = NULL
+        WHERE user_id = %(user)s AND id = %(id)s
+    """
+    tx.run(query, id=memory)
 
 
 def withdraw(tx: Transaction, kept: Kept) -> None:
@@ -206,7 +292,7 @@ def sources(tx: Transaction, ids: Collection[str]) -> list[Source]:
 
 
 def has_source_in(tx: Transaction, episode: str) -> bool:
-    query = "SELECT true FROM sources WHERE user_id = %(user)s AND episode = %(episode)s LIMIT 1"
+    query = "SELECT true FROM sources WHERE user_id = %(user)s AND episode = %(episode)s AND NOT inherited LIMIT 1"
     return bool(tx.value(query, episode=episode))
 
 
@@ -214,29 +300,6 @@ def drop_sources_in(tx: Transaction, episodes: Collection[str]) -> set[str]:
     """Returns the memories that lost a source."""
     query = "DELETE FROM sources WHERE user_id = %(user)s AND episode = ANY(%(episodes)s) RETURNING memory"
     return set(tx.column(query, episodes=list(episodes)))
-
-
-def add_conflicts(tx: Transaction, newer: str, older: Collection[str]) -> None:
-    if older:
-        query = "INSERT INTO conflicts SELECT %(user)s, %(newer)s, unnest(%(older)s::text[]) ON CONFLICT DO NOTHING"
-        tx.run(query, newer=newer, older=list(older))
-
-
-def rivals(tx: Transaction, memory: str) -> list[Kept]:
-    """The memories in open conflict with this one."""
-    return [other for pair in conflicts(tx, of=[memory]) for other in pair if other.id != memory]
-
-
-def conflicts(tx: Transaction, of: Collection[str] | None = None) -> list[tuple[Kept, Kept]]:
-    """The open conflicts, of all memories or of these, each as (newer, older)."""
-    among = "true" if of is None else "(newer = ANY(%(ids)s) OR older = ANY(%(ids)s))"
-    query = f"SELECT newer, older FROM conflicts WHERE user_id = %(user)s AND {among} ORDER BY newer, older"
-    pairs = tx.rows(query, ids=list(of or ()))
-    ids = {memory for pair in pairs for memory in pair.values()}
-    kept = {memory.id: memory for memory in with_ids(tx, ids)}
-    both = [(kept[pair["newer"]], kept[pair["older"]]) for pair in pairs if kept.keys() >= set(pair.values())]
-    # Pinning makes a passing memory last, and its rival must not follow it out of their session.
-    return [(newer, older) for newer, older in both if newer.passing == older.passing]
 
 
 def predecessors(tx: Transaction, memory: str) -> tuple[Kept, ...]:
@@ -247,3 +310,28 @@ def predecessors(tx: Transaction, memory: str) -> tuple[Kept, ...]:
         found |= earlier
         successors += earlier
     return tuple(sorted(found.values(), key=lambda old: old.said_at, reverse=True))
+
+
+def add_disputes(tx: Transaction, newer: str, older: Collection[str], *, unsure: bool) -> None:
+    query = """
+        INSERT INTO conflicts SELECT %(user)s, %(newer)s, unnest(%(older)s::text[]), %(unsure)s ON CONFLICT DO NOTHING
+    """
+    if older:
+        tx.run(query, newer=newer, older=list(older), unsure=unsure)
+
+
+def drop_disputes(tx: Transaction, ids: Collection[str]) -> None:
+    query = "DELETE FROM conflicts WHERE user_id = %(user)s AND (newer = ANY(%(ids)s) OR older = ANY(%(ids)s))"
+    tx.run(query, ids=list(ids))
+
+
+def disputes(tx: Transaction, of: Collection[str] | None = None) -> list[Dispute]:
+    """Those of all memories, or of these."""
+    among = "true" if of is None else "(newer = ANY(%(ids)s) OR older = ANY(%(ids)s))"
+    query = f"SELECT newer, older, unsure FROM conflicts WHERE user_id = %(user)s AND {among} ORDER BY newer, older"
+    rows = tx.rows(query, ids=list(of or ()))
+    kept = {memory.id: memory for memory in with_ids(tx, {row[side] for row in rows for side in ("newer", "older")})}
+    here = [row for row in rows if row["newer"] in kept and row["older"] in kept]
+    found = [Dispute(kept[row["newer"]], kept[row["older"]], row["unsure"]) for row in here]
+    # Pinning makes a passing memory last, and its rival must not follow it out of their session.
+    return [dispute for dispute in found if dispute.newer.passing == dispute.older.passing]

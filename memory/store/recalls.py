@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -134,3 +134,12 @@ def read_sentence(sentence: str) -> Row:
             if str(why) == sentence:
                 return _columns(why)
     return _columns(Why(), note=sentence)
+
+
+def record_briefed(tx: Transaction, items: Collection[str], session: str, at: datetime) -> None:
+    """Call it after `record` has passed the fence, in the same transaction."""
+    query = """
+        INSERT INTO briefed SELECT %(user)s, item, %(session)s, %(at)s FROM unnest(%(items)s::text[]) AS item
+        ORDER BY item ON CONFLICT DO NOTHING
+    """
+    tx.run(query, items=list(items), session=session, at=at)

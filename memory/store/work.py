@@ -7,7 +7,7 @@ from typing import Literal
 
 from gieok.memory.store.transaction import Transaction
 
-Task = Literal["extract", "summarise", "consolidate", "digest", "index"]
+Task = Literal["extract", "summarise", "consolidate", "digest", "index", "place"]
 
 _THIS = "user_id = %(user)s AND task = %(task)s AND item = %(item)s"
 

@@ -1,26 +1,39 @@
-"""Memories as they reach the model: a list of quoted entries, within a budget."""
+"""Memories as they reach a model: compact lines of quoted text, with what is stable first."""
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import zip_longest
 from pathlib import PurePath
-from typing import Literal
+from typing import Literal, get_args
 
 from gieok.memory.language.chunks import count_tokens
 from gieok.memory.lifecycle.expire import is_stale
-from gieok.memory.records import Kept, Kind
+from gieok.memory.records import USER, Kept, Kind, Subject
 from gieok.memory.search.results import Hit, Why
 from gieok.memory.settings import Settings
 
-Mark = Literal["superseded", "passing", "success", "failure"]
+Mark = Literal["superseded", "changed", "passing", "success", "failure", "past", "planned", "was_planned"]
+Part = Literal["rule", "profile", "upcoming", "message"]
+Mask = Callable[[str], str]
 
 ALWAYS = Why(unsought="always")
-_SUPERSEDED, _PASSING, _SESSION_ONLY = "no longer true", "for this session only", "held for that session only"
-
 OPENING, CLOSING = "Your notes:", "End of your notes."
+
+_NOTES: dict[Mark, str] = {
+    "superseded": "no longer true",
+    "changed": "may have changed",
+    "passing": "held for that session only",
+    "success": "success",
+    "failure": "failure",
+    "past": "past",
+    "planned": "planned",
+    "was_planned": "was planned",
+}
+_HEADINGS = {"upcoming": "Coming up:", "message": "For this message:"}
+_PLAIN_SOURCES = (USER, "assistant", "tool", "inferred")
+_LONGEST_QUOTE = 80
 
 # A JSON string cannot end early, and with these it cannot look like a new line either.
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"}
@@ -31,6 +44,8 @@ _CUT_VALUE = re.compile(r"\A(?=\S{25})[\w@.+-]{1,80}|(?<=\S{24})(?<![\w@.+-])[\w
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
+    """One item that is given from memory."""
+
     id: str
     kind: Kind
     text: str
@@ -40,70 +55,85 @@ class Entry:
     notes: Sequence[str] = ()
     marks: Sequence[Mark] = ()  # those of the notes that code acts on
     why: str = str(ALWAYS)
+    part: Part = "message"
+    about: Sequence[str] = ()  # the aliases of a fact's subject, unless that is the user
     core: bool = False  # given whatever the question
     rank: int = 0  # among the hits for this question, from 1
+    listed: int = 0  # its place in the list that the question asks for, from 1
     score: float | None = None  # None for what our own search did not find
     whole: bool = False  # asked for in full, and so outside the budget
     local_only: bool = False
 
 
 def entry_for_memory(kept: Kept, now: datetime, settings: Settings) -> Entry:
+    last_day = kept.holds_until or (kept.holds_from if kept.tense == "planned" else None)
+    is_over = last_day is not None and last_day < now.date()
+    time: Mark | None = "past" if kept.tense == "past" or is_over else None
+    if kept.tense == "planned":
+        time = "was_planned" if is_over else "planned"
+    marks = _marks(kept.outcome, time if kept.kind == "fact" else None)
+    when = f" for {kept.holds_from}" if kept.holds_from and f"{kept.holds_from:%Y-%m}" not in kept.text else ""
     notes = [
-        kept.outcome,
+        *(_NOTES[mark] + (when if mark in ("planned", "was_planned") else "") for mark in marks),
         kept.scope and f"applies to {kept.scope}",
-        kept.passing and _PASSING,
-        kept.status == "candidate" and not kept.passing and "unconfirmed",
-        kept.superseded_at and f"{_SUPERSEDED} since {_date(kept.superseded_at, now)}",
-        is_stale(kept, now, settings) and "may be out of date: confirm before relying on it",
+        kept.passing and "for this session only",
+        kept.superseded_at and f"{_NOTES['superseded']} since {_date(kept.superseded_at, now)}",
+        is_stale(kept, now, settings) and kept.tense == "present" and "may be out of date",
     ]
     return Entry(
         id=kept.id,
         kind=kept.kind,
         text=kept.text,
         date=_date(kept.confirmed_at, now),
-        source="older conversations" if kept.kind == "digest" else "user" if kept.origin == "stated" else "inferred",
+        source="older conversations" if kept.kind == "digest" else USER if kept.origin == "stated" else "inferred",
         notes=tuple(note for note in notes if isinstance(note, str)),
-        marks=_marks("superseded" if kept.superseded_at else None, kept.outcome),
-        core=True,
+        marks=(*_marks("superseded" if kept.superseded_at else None), *marks),
+        about=(kept.subject,) if kept.kind == "fact" and kept.subject != USER else (),
     )
 
 
 def entry_for_hit(hit: Hit, rank: int, kept: Kept | None, now: datetime, settings: Settings) -> Entry:
     if kept:
-        entry = entry_for_memory(kept, now, settings)
-        return replace(entry, text=hit.text, why=str(hit.why), core=False, rank=rank, score=hit.score)
-    notes = [hit.status == "superseded" and _SUPERSEDED, hit.passing and _SESSION_ONLY, hit.partial and "excerpt"]
+        entry = replace(entry_for_memory(kept, now, settings), text=hit.text)
+        return replace(may_have_changed(entry) if hit.changed else entry, why=str(hit.why), rank=rank, score=hit.score)
+    marks = _marks("superseded" if hit.status == "superseded" else None, "passing" if hit.passing else None)
     speaker = f"{hit.role} ({hit.speaker})" if hit.speaker else hit.role
-    return Entry(
+    entry = Entry(
         id=hit.id,
         kind=hit.kind,
         text=_CUT_VALUE.sub("", hit.text) if hit.partial else hit.text,
         date=_date(hit.said_at, now),
         source=speaker or PurePath(hit.refs[0]).name,
         speaker=hit.speaker if hit.role in ("user", "other") else None,
-        notes=tuple(note for note in notes if note),
-        marks=_marks("superseded" if hit.status == "superseded" else None, "passing" if hit.passing else None),
+        notes=(*(_NOTES[mark] for mark in marks), *([f"excerpt of {hit.id}"] if hit.partial else [])),
+        marks=marks,
         why=str(hit.why),
         rank=rank,
         score=hit.score,
         whole=hit.whole,
         local_only=hit.local_only,
     )
+    return may_have_changed(entry, hit.changed) if hit.changed else entry
 
 
-def fit(entries: Sequence[Entry], extra: Sequence[Entry], budget: int) -> list[Entry]:
-    """Every rule is given. Core facts get at most half of what is left, and hits the rest, by turns with `extra`."""
-    given = [entry for entry in entries if entry.kind == "rule" and entry.core]
-    room = max(budget - count_tokens(render(given)), budget // 3)
-    core = _within(room // 2, [entry for entry in entries if entry.core and entry not in given])
-    hits = [entry for entry in entries if entry.rank and entry not in given + core]
-    by_turns = [entry for pair in zip_longest(hits, extra) for entry in pair if entry]
-    return given + core + _within(room - sum(map(_cost, core)), by_turns)
+def entry_for_subject(subject: Subject) -> Entry:
+    others = [alias for alias in subject.aliases if alias != subject.name]
+    text = f"{subject.name}: {', '.join(others)}" if others else subject.name
+    return Entry(id=subject.id, kind="fact", text=text, date="", source=USER)
+
+
+def may_have_changed(entry: Entry, words: Sequence[str] = ()) -> Entry:
+    """`words` are the parts of a message that are meant. A long one is not cut, since half a name is not masked."""
+    if "changed" in entry.marks:
+        return entry
+    parts = [part for part in words if len(part) <= _LONGEST_QUOTE]
+    note = ": ".join([_NOTES["changed"], *([" / ".join(parts)] if parts and len(parts) == len(words) else [])])
+    return replace(entry, notes=(*entry.notes, note), marks=(*entry.marks, "changed"))
 
 
 def texts_in(entries: Sequence[Entry]) -> list[str]:
     """All that `render` would pass to its `mask`."""
-    return [text for entry in entries for text in (entry.text, entry.source, *entry.notes)]
+    return [text for entry in entries for text in (entry.text, entry.source, *entry.notes, *entry.about)]
 
 
 def speakers_in(entries: Sequence[Entry]) -> dict[str, tuple[int, int]]:
@@ -112,33 +142,56 @@ def speakers_in(entries: Sequence[Entry]) -> dict[str, tuple[int, int]]:
     return {source: (start, start + len(speaker)) for source, speaker, start in starts}
 
 
-def render(entries: Sequence[Entry], mask: Callable[[str], str] = str) -> str:
-    """A plain list, since small models copy tags and JSON objects into their replies."""
-    return "\n".join([OPENING, *(_line(entry, mask) for entry in entries), CLOSING])
+def render(entries: Sequence[Entry], mask: Mask = str, *, between: Sequence[str] = ()) -> str:
+    """A plain list, since small models copy tags and JSON objects into their replies.
+
+    `between` goes after all that stays the same from turn to turn, which a provider can cache.
+    """
+    parts = {part: [entry for entry in entries if entry.part == part] for part in get_args(Part)}
+    stable = _lines([*parts["rule"], *parts["profile"], *parts["upcoming"]], mask)
+    return "\n".join([OPENING, *stable, *between, *_lines(parts["message"], mask), CLOSING])
+
+
+def cost(entry: Entry) -> int:
+    """In tokens."""
+    return 0 if entry.whole else count_tokens(_line(entry, str)) + 1
+
+
+def heading_cost(entry: Entry) -> int:
+    return count_tokens(_heading(entry, str)) + 1
 
 
 def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).translate(_ESCAPES)
 
 
-def _line(entry: Entry, mask: Callable[[str], str]) -> str:
+def _lines(entries: Sequence[Entry], mask: Mask) -> Iterator[str]:
+    heading = ""
+    for entry in entries:
+        if (its := _heading(entry, mask)) != heading:
+            yield (heading := its)
+        yield _line(entry, mask)
+
+
+def _heading(entry: Entry, mask: Mask) -> str:
+    if entry.part == "profile":
+        return f"About {', '.join(quoted(mask(alias)) for alias in entry.about) or 'the user'}:"
+    return _HEADINGS.get(entry.part, "")
+
+
+def _line(entry: Entry, mask: Mask) -> str:
+    """A fact that the user stated is the usual line, and has no label."""
     # A superseded rule can be recalled as history, and must not read as one in force.
     kind = "former rule" if entry.kind == "rule" and "superseded" in entry.marks else entry.kind
-    notes = f", {quoted('; '.join(map(mask, entry.notes)))}" if entry.notes else ""
-    return f"- {kind} {entry.id}, {entry.date}, from {quoted(mask(entry.source))}{notes}: {quoted(mask(entry.text))}"
-
-
-def _within(room: int, entries: Sequence[Entry]) -> list[Entry]:
-    taken = []
-    for entry in entries:
-        if (cost := _cost(entry)) <= room:
-            taken.append(entry)
-            room -= cost
-    return taken
-
-
-def _cost(entry: Entry) -> int:
-    return 0 if entry.whole else count_tokens(_line(entry, str)) + 1
+    labels: list[str] = [] if kind in ("fact", "episode") else [kind]
+    if entry.kind == "episode" or entry.source != USER:
+        labels.append(f"from {entry.source if entry.source in _PLAIN_SOURCES else quoted(mask(entry.source))}")
+    if entry.part != "profile" and entry.about and entry.about[0].casefold() not in entry.text.casefold():
+        labels.append(f"of {quoted(mask(entry.about[0]))}")
+    # The month is enough to tell what is old.
+    notes = [entry.date[:7] if entry.part == "profile" else entry.date]
+    notes += [note if note in _NOTES.values() else quoted(mask(note)) for note in entry.notes]
+    return f"- {' '.join(labels)}{': ' * bool(labels)}{quoted(mask(entry.text))} {', '.join(filter(None, notes))}"
 
 
 def _marks(*marks: Mark | None) -> tuple[Mark, ...]:

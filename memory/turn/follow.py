@@ -11,7 +11,7 @@ from gieok.memory.lifecycle.jobs import LEASE, idle_time
 from gieok.memory.lifecycle.record import append, cleaned, make_ready
 from gieok.memory.owner import Owner
 from gieok.memory.records import Episode, Turn
-from gieok.memory.store import episodes, memories, sessions, users, work
+from gieok.memory.store import aliases, episodes, memories, sessions, users, work
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.turn.messages import refs_of
 
@@ -71,10 +71,11 @@ def _retire(tx: Transaction, session_id: str, abandoned: Sequence[Episode]) -> N
     episodes.flag(tx, ids, "retired")
     work.finish(tx, "extract", ids)
     taught = memories.drop_sources_in(tx, ids)
-    supported = {source.memory for source in memories.sources(tx, taught)}
+    supported = {source.memory for source in memories.sources(tx, taught) if not source.inherited}
     for memory in memories.with_ids(tx, taught - supported):
         memories.withdraw(tx, memory)
     memories.reinstate(tx, ids)
+    aliases.drop_said_in(tx, ids)
     session = sessions.get(tx, session_id)
     if session and session.summarised_through >= min(episode.position for episode in abandoned):
         sessions.set_summary(tx, session_id, "", 0)

@@ -42,8 +42,9 @@ def extract(turn: TurnState) -> None:
     with owner.read() as tx:
         stored = episodes.with_refs(tx, turn.session, latest).values()
         unmined = [episode.id for episode in stored if work.get(tx, "extract", episode.id)]
+    recalled = [entry.id for entry in turn.recalled]
     with _postponed_on_failure(turn):
-        turn.extracted = {episode: propose(owner, episode) for episode in unmined}
+        turn.extracted = {episode: propose(owner, episode, recalled) for episode in unmined}
 
 
 def reconcile(turn: TurnState) -> None:
@@ -54,10 +55,10 @@ def reconcile(turn: TurnState) -> None:
         return
     changes: list[Change] = []
     with _postponed_on_failure(turn):
-        for episode, proposals in turn.extracted.items():
-            changes += keep(owner, episode, proposals)
+        for episode, extracted in turn.extracted.items():
+            changes += keep(owner, episode, extracted)
     turn.reconciled = list(map(_reported, changes))
-    turn.notices += filter(None, map(_announcement, changes))
+    turn.notices += [notice for change in changes for notice in _announcements(change)]
     _close(turn)
     turn.engine.anticipate_masking(text_of(turn.messages[-1]))
     turn.remove([] if thread.nested else covered_messages(owner, turn.session, turn.messages))
@@ -108,13 +109,19 @@ def _close(turn: TurnState) -> None:
 
 def _reported(change: Change) -> Data:
     memory = change.memory
-    replaced = [{"id": old.id, "text": old.text} for old in change.replaced]
+    replaced, unsure = ([{"id": old.id, "text": old.text} for old in olds] for olds in (change.replaced, change.unsure))
     described = {"id": memory.id, "kind": memory.kind, "text": memory.text, "passing": memory.passing}
-    return {"action": change.action, **described, "replaced": replaced}
+    return {"action": change.action, **described, "replaced": replaced, "may_have_changed": unsure}
 
 
-def _announcement(change: Change) -> str | None:
-    rule = change.memory
-    if rule.kind != "rule" or rule.passing or change.action not in ("added", "updated", "conflicted"):
-        return None
-    return phrase("new_rule" if rule.status == "active" else "suggested_rule", rule.text, id=rule.id, text=rule.text)
+def _announcements(change: Change) -> Iterator[str]:
+    """A rule changes how every answer is given, and a pin was the owner's own act, so neither changes in silence."""
+    new = change.memory
+    if new.kind == "rule" and not new.passing and change.action in ("added", "updated", "conflicted"):
+        yield phrase("new_rule" if new.status == "active" else "suggested_rule", new.text, id=new.id, text=new.text)
+    for old in change.replaced:
+        if not old.passing and (old.kind == "rule" or old.pinned):
+            yield phrase("rule_retired" if old.kind == "rule" else "pinned_retired", old.text, id=old.id, text=old.text)
+    for old in change.unsure:
+        if old.pinned:
+            yield phrase("pinned_may_have_changed", old.text, id=new.id, text=old.text)

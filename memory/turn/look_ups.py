@@ -7,12 +7,13 @@ from langchain_text_splitters import RecursiveCharacterTextSplitter
 from gieok.memory.errors import InputError, NotFoundError
 from gieok.memory.owner import Owner
 from gieok.memory.records import Document, Episode, Kept
-from gieok.memory.search.recall import fetch, look_up, note_use
-from gieok.memory.search.results import Hit, Query, Why
+from gieok.memory.search.recall import fetch, find, look_up, note_use
+from gieok.memory.search.results import Hit, Query, Searched, Why
 from gieok.memory.store import memories
+from gieok.memory.turn.enquiries import Enquiry, listing
 from gieok.memory.turn.entries import Entry, entry_for_hit, entry_for_memory
 
-_HITS = 6
+_HITS, _LISTED = 6, 60
 _PART = 30_000  # characters
 
 
@@ -21,6 +22,13 @@ def search_again(owner: Owner, text: str) -> list[Entry]:
     with owner.read() as tx:
         kept = {memory.id: memory for memory in memories.with_ids(tx, [hit.id for hit in hits])}
     return [entry_for_hit(hit, rank, kept.get(hit.id), now, owner.settings) for rank, hit in enumerate(hits, 1)]
+
+
+def list_again(owner: Owner, what: Enquiry, about: str) -> list[Entry]:
+    found = find(owner, Query(text=about, k=_HITS, nearby=True)) if about.strip() else Searched()
+    listed = listing(owner, [what], about, found)[:_LISTED]
+    note_use(owner, {}, [entry.id for entry in listed])
+    return listed
 
 
 def read_whole(owner: Owner, item: str, part: int) -> Entry:

@@ -78,7 +78,7 @@ def _build(turn: TurnState) -> Outgoing:
     masking = owner.masker.mask(texts, people=speakers_in(entries))
     summary = [f"Earlier in this conversation: {quoted(masking(window.summary))}"] if window.summary else []
     # The block is not last, since a small model would go on writing in its form.
-    memory = "\n\n".join([*summary, render(entries, masking)])
+    memory = render(entries, masking, between=summary)
     system = [*map(masking, instructions), _guide().format(memory=memory, now=f"{owner.now():%A, %Y-%m-%d %H:%M}")]
     masked = [rewritten(message, masking, unmaskable=chat is not None and chat.takes_unmaskable) for message in shown]
     episodes = [episode.id for episode in window.episodes if owner.asker.sees(episode)]

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from gieok.memory.language.cues import asks_about_past, is_question, sets_task
+from gieok.memory.language.cues import asks_about_past, is_question, is_small_talk, sets_task
 from gieok.memory.language.phrases import phrase
 from gieok.memory.language.terms import terms
 from gieok.memory.search.question import read_question
 from gieok.memory.search.results import Query
-from gieok.memory.search.traits import WORDING, form_of
+from gieok.memory.search.traits import form_of
 from gieok.memory.store.passages import Form
+from gieok.memory.turn.enquiries import MOST_LISTED, enquiries_in
 from gieok.memory.turn.entries import Entry
 from gieok.memory.turn.learn import observe
 from gieok.memory.turn.messages import note, split_round_trips
@@ -41,11 +42,19 @@ def reply(turn: TurnState) -> None:
 def _quoting(message: str, entries: Sequence[Entry], now: datetime) -> str:
     hits = sorted((entry for entry in entries if entry.rank), key=lambda entry: entry.rank)
     hits = hits[:1] if hits and hits[0].whole else _worth_quoting(message, hits, now)
-    if hits:
-        return "\n".join([phrase("recalled", message), *(_quote(entry, message) for entry in hits[:_QUOTES])])
+    if quoted := _listed(message, entries, hits) or hits[:_QUOTES]:
+        return "\n".join([phrase("recalled", message), *(_quote(entry, message) for entry in quoted)])
     if asks_about_past(message):
         return phrase("not_remembered", message)
     return phrase("cannot_answer" if is_question(message) else "heard", message)
+
+
+def _listed(message: str, entries: Sequence[Entry], hits: Sequence[Entry]) -> list[Entry]:
+    """Not every item of a list has become a fact, so the messages that were found follow."""
+    listed = sorted((entry for entry in entries if entry.listed), key=lambda entry: entry.listed)
+    open_ended = listed and set(enquiries_in(message)) <= {"list", "who"}
+    more = [hit for hit in hits if not hit.listed][:_QUOTES] if open_ended else []
+    return [*listed[: MOST_LISTED - len(more)], *more]
 
 
 def _worth_quoting(message: str, hits: list[Entry], now: datetime) -> list[Entry]:
@@ -61,7 +70,7 @@ def _worth_quoting(message: str, hits: list[Entry], now: datetime) -> list[Entry
 
 
 def _tells_something(text: str) -> bool:
-    return form_of(text) < Form.QUESTION and not WORDING.found("greeting", text)
+    return form_of(text) < Form.QUESTION and not is_small_talk(text)
 
 
 def _quote(entry: Entry, message: str) -> str:
@@ -71,4 +80,5 @@ def _quote(entry: Entry, message: str) -> str:
         if entry.source == "user"
         else [phrase("assistant", message) if entry.source == "assistant" else entry.source]
     )
-    return f"- {entry.text} ({', '.join([entry.date, *source, *marks])})"
+    details = ", ".join(filter(None, [entry.date, *source, *marks]))
+    return f"- {entry.text} ({details})" if details else f"- {entry.text}"

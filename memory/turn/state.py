@@ -1,15 +1,16 @@
 """What a turn's steps work on, and the plain data as which it is kept between them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 from langchain_core.messages import AnyMessage, BaseMessage, RemoveMessage
+from pydantic import TypeAdapter
 
 from gieok.memory.language.phrases import phrase
+from gieok.memory.lifecycle.learn import Extracted
 from gieok.memory.owner import Engine, Owner
 from gieok.memory.privacy.gateway.outgoing import Outgoing
-from gieok.memory.proposals import Proposal
 from gieok.memory.store.users import Profile
 from gieok.memory.store.visibility import Asker
 from gieok.memory.turn.entries import Entry
@@ -19,6 +20,8 @@ Data = dict[str, Any]
 Route = Literal["retrieve", "preview", "confirm", "erase", "decline", "consolidate", "done"]
 # What other stores have on a question, and the notices about those that failed.
 Knowledge = Callable[[Owner, str], tuple[list[Entry], list[str]]]
+
+_EXTRACTED = TypeAdapter(Extracted)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +68,7 @@ class TurnState:
     # Handed from one step to the next.
     recalled: list[Entry] = field(default_factory=list)
     prompt: Outgoing | None = None
-    extracted: dict[str, list[Proposal]] = field(default_factory=dict)  # by episode
+    extracted: dict[str, Extracted] = field(default_factory=dict)  # by episode
     store_down: bool = False
     # Only reported.
     notices: list[str] = field(default_factory=list)
@@ -88,12 +91,7 @@ class TurnState:
             route=settled["route"],
             profile=Profile(**settled.get("profile", {})),
             recalled=[Entry(**entry) for entry in report.get("recalled", ())],
-            extracted={
-                mined["episode"]: [
-                    Proposal(**{**found, "topics": tuple(found["topics"])}) for found in mined["proposals"]
-                ]
-                for mined in report.get("extracted", ())
-            },
+            extracted={mined["episode"]: _EXTRACTED.validate_python(mined) for mined in report.get("extracted", ())},
             store_down=report.get("store_down", False),
             notices=list(report.get("notices", ())),
             masked=report.get("masked", {}),
@@ -115,8 +113,8 @@ class TurnState:
             "recalled": [vars(entry) for entry in self.recalled],
             "masked": self.masked,
             "extracted": [
-                {"episode": episode, "proposals": list(map(asdict, proposals))}
-                for episode, proposals in self.extracted.items()
+                {"episode": episode, **_EXTRACTED.dump_python(extracted, mode="json")}
+                for episode, extracted in self.extracted.items()
             ],
             "reconciled": self.reconciled,
             "consolidated": self.consolidated,

@@ -88,7 +88,9 @@ def test_a_passing_wish_wins_in_its_thread_only_and_goes_with_it(tell, chat, min
     tell("Window seat this once", "update", today, lasting=False)
 
     today.say("Which seat?")
-    assert '"for this session only": "Window seat this once"' in model.sent("reply")[-1].messages[0]["content"]
+    prompt = model.sent("reply")[-1].messages[0]["content"]
+    assert '"Window seat this once" 2026-03-12, "for this session only"' in prompt
+
     elsewhere = chat().say("Did I ask for a window seat?")["recalled"]
     assert [(entry["kind"], entry["notes"]) for entry in elsewhere if "Window" in entry["text"]] == [
         ("episode", ("held for that session only",))
@@ -158,7 +160,7 @@ def test_a_conflict_is_shown_as_open_until_the_user_settles_it(tell, chat, mina,
     tell("My birthday is in May")
     tell("My birthday is in June", "conflict")
     chat().say("When is my birthday?")
-    assert model.sent("reply")[-1].messages[0]["content"].count("in open conflict with") == 2
+    assert model.sent("reply")[-1].messages[0]["content"].count("in open conflict") == 2
 
     mina.confirm(next(kept.id for kept in mina.memories() if "May" in kept.text))
 

@@ -50,6 +50,11 @@ ENGLISH = Grammar(
         r"|(?:black|casual|good) friday|cyber monday|weekend (?:warrior|bag)|the (?:last|next) (?:day|night) (?=[iw]))"
         r"|\bthe (?:last|next) (?:month|year) of (?!\d|last|this|next|the year)"
         r"|\bfriday the 13th(?! of)|\b(?:the|a) march (?:on|of|for|to|against)\b"
+        # A quantity is no year.
+        r"|\b(?:19|20)\d\d ?(?:%|(?:[mµn]s|(?<= )s|[kmgt]i?b|[km]?(?:g|m|w|hz|l)|cm|px|dpi|rpm|fps|k?cal"
+        r"|lbs?|ft|sq|usd|eur|(?:milli|micro|kilo)?(?:sec(?:ond)?|gram|met(?:er|re)|byte|calorie)s?"
+        r"|(?:min(?:ute)?|hour|day|mile|step|word|character|line|row|page|token|file|item|request|epoch|iteration"
+        r"|user|piece|dollar|euro|pound)s)\b)"
         # A capital in mid-sentence makes it a title.
         r"|(?-i:(?<=[a-z] )(?:Yesterday|Tomorrow|Today|Tonight|Last (?:Night|Christmas|Summer))\b)"
     ),

@@ -11,7 +11,7 @@ from gieok.memory.minds.builtin.claims import Claim, claim_of
 from gieok.memory.minds.builtin.judging import relations
 from gieok.memory.minds.builtin.lexicon import WORDS, attributes
 from gieok.memory.minds.builtin.summary import summarise
-from gieok.memory.proposals import Comparison, Habit, Proposal, Verdict
+from gieok.memory.proposals import Comparison, Habit, Known, Proposal, Verdict
 from gieok.memory.records import Episode, Kept, Kind
 
 
@@ -21,7 +21,7 @@ class BuiltinMind:
     def __init__(self, encoder: Embedder) -> None:
         self._encoder = encoder
 
-    def propose(self, episode: Episode, earlier: Sequence[Episode]) -> list[Proposal]:
+    def propose(self, episode: Episode, earlier: Sequence[Episode], known: Known | None = None) -> list[Proposal]:
         if episode.role != "user":
             return []
         proposals = proposing.propose(self._encoder, episode.text)

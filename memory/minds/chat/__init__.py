@@ -13,12 +13,12 @@ from gieok.memory.errors import ModelError
 from gieok.memory.language.pasted import own_words
 from gieok.memory.language.terms import terms
 from gieok.memory.minds.chat import answers
-from gieok.memory.minds.chat.answers import locate, proposal_from
+from gieok.memory.minds.chat.faithfulness import Reading, checked, locate
 from gieok.memory.privacy.gateway.chat import ChatGateway
 from gieok.memory.privacy.gateway.outgoing import Outgoing
 from gieok.memory.privacy.masking import Masker, Masking
 from gieok.memory.privacy.placeholders import restore
-from gieok.memory.proposals import Comparison, Habit, Proposal, Verdict
+from gieok.memory.proposals import Comparison, Habit, Known, Naming, Proposal, Verdict
 from gieok.memory.records import Episode, Kept
 
 _SIMILAR = 0.45
@@ -32,24 +32,27 @@ class ChatMind:
     gateway: ChatGateway
     masker: Masker
 
-    def propose(self, episode: Episode, earlier: Sequence[Episode]) -> list[Proposal]:
+    def propose(self, episode: Episode, earlier: Sequence[Episode], known: Known) -> list[Proposal | Naming]:
         passages = own_words(episode.text)
         words = [episode.text[start:end] for start, end in passages]
         if not words:
             return []
-        masking = self.masker.mask([*words, *(turn.text for turn in earlier)])
+        masking = self.masker.mask([*words, *(turn.text for turn in earlier), *_texts_in(known)])
         data = {
+            **_described(known, masking),
+            "today": f"{known.said_at:%A %Y-%m-%d}",
             "earlier": [{turn.role: _shortened(masking(turn.text), _EARLIER)} for turn in earlier],
             "message": _shortened("\n".join(map(masking, words)), _OWN_WORDS),
         }
-        reply, key = self._ask("extract", data, masking, [turn.id for turn in (*earlier, episode)], answers.Extraction)
-        candidates = answers.read(reply, answers.Extraction).memories
-        quoted = [
-            (found, span) for found in candidates if (span := locate(found.quote, episode.text, passages, masking))
-        ]
-        if candidates and not quoted:
+        shown: list[Episode | Kept] = [*earlier, episode, *known.memories]
+        reply, key = self._ask("extract", data, masking, [item.id for item in shown], answers.Extraction)
+        answer = answers.read(reply, answers.Extraction)
+        located = [(found, locate(found.quote, episode.text, passages, masking)) for found in answer.memories]
+        if located and not any(span for _, span in located):
             raise ModelError("The model quoted words that the user did not say: if this lasts, choose another.")
-        return [proposal for found, span in quoted if (proposal := proposal_from(found, episode.text, span, key))]
+        reading = Reading(episode.text, "\n".join(turn.text for turn in earlier if turn.role == "user"), known, key)
+        namings = list(reading.namings(answer.subjects or ()))
+        return [*namings, *filter(None, (reading.proposal(found, span, namings) for found, span in located if span))]
 
     def judge(self, comparisons: Sequence[Comparison]) -> list[Verdict]:
         pairs = [(index, old) for index, comparison in enumerate(comparisons) for old in _similar(comparison)]
@@ -65,7 +68,7 @@ class ChatMind:
         if not relations.keys() <= set(range(1, len(pairs) + 1)):
             raise ModelError("The model judged memories that it was not shown: if this lasts, choose another.")
         return [
-            Verdict(index, old.id, relation)
+            Verdict(index, old.id, checked(relation, comparisons[index].proposal.attribute, old))
             for number, (index, old) in enumerate(pairs, 1)
             if (relation := relations.get(number, "coexist")) != "coexist"
         ]
@@ -111,6 +114,27 @@ class ChatMind:
         return self.gateway.ask(
             self.masker.store, outgoing, purpose, answers.schema_of(shape) if shape else None
         ), outgoing.key
+
+
+def _texts_in(known: Known) -> list[str]:
+    labels = [label for kept in known.memories for label in (_with_scope(kept), kept.attribute or "")]
+    return [*labels, *(alias for subject in known.subjects for alias in subject.aliases)]
+
+
+def _described(known: Known, masking: Masking) -> dict[str, Any]:
+    """As rows, since the names of their fields would take more tokens than their values."""
+    numbers = {subject.id: number for number, subject in enumerate(known.subjects, 1)}
+    memories = [
+        [
+            number,
+            "rule" if kept.kind == "rule" else numbers.get(kept.subject_id or "", "user"),
+            masking(kept.attribute or ""),
+            _shortened(masking(_with_scope(kept)), _EARLIER),
+        ]
+        for number, kept in enumerate(known.memories, 1)
+    ]
+    subjects = [[numbers[subject.id], *map(masking, subject.aliases)] for subject in known.subjects]
+    return {name: rows for name, rows in (("subjects", subjects), ("known", memories)) if rows}
 
 
 def _similar(comparison: Comparison) -> list[Kept]:
