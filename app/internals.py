@@ -16,14 +16,15 @@ from gieok.memory.language.korean import has_hangul, morphemes
 from gieok.memory.language.phrases import phrase
 from gieok.memory.language.text import MAX_CHARACTERS, identifier, storable, within_limit
 from gieok.memory.opening import fetch_models
-from gieok.memory.overview import Listed
+from gieok.memory.overview import Attention, Listed
 from gieok.memory.privacy.gateway.destination import Destination
-from gieok.memory.records import Episode, Kept, Kind, new_id
+from gieok.memory.records import USER, Episode, Kept, Kind, new_id
 from gieok.memory.search.indexing import Progress
 from gieok.memory.settings import Settings
 from gieok.memory.store.listings import MOST_COUNTED
 from gieok.memory.store.visibility import Asker, awaits_approval
 from gieok.memory.transfer.backup import is_encrypted
+from gieok.memory.turn.entries import Entry, time_mark
 from gieok.memory.turn.prompt import is_new_host
 from gieok.memory.turn.threads import claim
 from gieok.user import UserMemory
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 __all__ = ["DISK_SCRUB_DUE", "LEFT_TO_OPERATOR", "MAX_CHARACTERS", "MOST_COUNTED", "NAMED_SESSION", "Listed"]
 __all__ += ["Progress", "ScopeKind", "Settings", "awaits_approval", "has_hangul", "identifier", "new_id", "phrase"]
 __all__ += ["NOT_LOGGED", "is_encrypted", "storable", "within_limit"]
+__all__ += ["USER", "Attention", "Entry", "time_mark"]
 
 
 def settings_of(memory: Memory) -> Settings:

@@ -37,6 +37,8 @@ class Listed:
     check_at: datetime | None
     expires_at: datetime | None
     disputed: bool  # it is in an open conflict
+    may_have_changed: bool
+    may_replace: bool  # an earlier one, which confirming it would retire
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Account:
     replaced: tuple[Kept, ...]  # its predecessors and theirs, latest first
     replaced_by: Kept | None
     conflicts: tuple[Kept, ...]
+    may_be_replaced_by: tuple[Kept, ...]  # if any, it may have changed
+    may_replace: tuple[Kept, ...]
     last_use: Use | None
     check_at: datetime | None
     expires_at: datetime | None
@@ -84,7 +88,10 @@ def entries_of(owner: Owner, kept: Sequence[Kept]) -> dict[str, Listed]:
     ids, settings, lifetimes = [memory.id for memory in kept], owner.settings, lifetimes_of(owner)
     with owner.read() as tx:
         sources, ends = listings.last_sources(tx, ids), expiry.dates(tx, lifetimes, ids)
-        disputed = listings.disputed(tx, ids)
+        disputes = memories.disputes(tx, ids)
+    disputed = {kept.id for dispute in disputes if not dispute.unsure for kept in dispute[:2]}
+    unsure = [dispute for dispute in disputes if dispute.unsure]
+    newer, older = {dispute.newer.id for dispute in unsure}, {dispute.older.id for dispute in unsure}
     return {
         memory.id: Listed(
             memory,
@@ -92,6 +99,8 @@ def entries_of(owner: Owner, kept: Sequence[Kept]) -> dict[str, Listed]:
             check_at(memory, settings),
             ends.get(memory.id),
             memory.id in disputed,
+            memory.id in older,
+            memory.id in newer,
         )
         for memory in kept
     }
@@ -180,12 +189,15 @@ def account_for(owner: Owner, item: str) -> Account:
         if found is None:
             raise NotFoundError("No memory or message has that id: see `gieok list` or `gieok recall`.")
         kept = found if isinstance(found, Kept) else None
+        disputes = memories.disputes(tx, [item])
         return Account(
             memory=found,
             sources=tuple(memories.sources(tx, [item])),
             replaced=predecessors(tx, item),
             replaced_by=memories.get(tx, kept.superseded_by) if kept and kept.superseded_by else None,
-            conflicts=tuple(dispute.other_than(item) for dispute in memories.disputes(tx, [item])),
+            conflicts=tuple(dispute.other_than(item) for dispute in disputes if not dispute.unsure),
+            may_be_replaced_by=tuple(newer for newer, older, unsure in disputes if unsure and older.id == item),
+            may_replace=tuple(older for newer, older, unsure in disputes if unsure and newer.id == item),
             last_use=recalls.last(tx, item),
             check_at=check_at(kept, owner.settings) if kept else None,
             expires_at=expiry.dates(tx, lifetimes, [item]).get(item),

@@ -26,6 +26,7 @@ class Status:
     next_expiry: datetime | None  # when the first of those goes
     scrubs_due: int  # erasures whose bytes are still in the embedded server's files
     open_conflicts: int
+    may_have_changed: int
     suggested_rules: int
     disclosures: list[disclosures.Recipient]
 
@@ -49,6 +50,7 @@ def status_of(owner: Owner) -> Status:
     now, chat = owner.now(), owner.engine.chat
     soon = outlook(owner)
     with owner.read() as tx:
+        disputes = memories.disputes(tx)
         return Status(
             user=owner.user_id,
             zone=str(now.tzinfo),
@@ -62,7 +64,8 @@ def status_of(owner: Owner) -> Status:
             expiring={each.kind: each.count for each in soon},
             next_expiry=min((each.first_at for each in soon), default=None),
             scrubs_due=erasure_log.scrubs_due(tx),
-            open_conflicts=len(memories.disputes(tx)),
+            open_conflicts=sum(not dispute.unsure for dispute in disputes),
+            may_have_changed=len({dispute.older.id for dispute in disputes if dispute.unsure}),
             suggested_rules=sum(map(awaits_approval, memories.rules(tx))),
             disclosures=disclosures.recipients(tx),
         )

@@ -25,6 +25,11 @@ DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and c
 Since = Annotated[str | None, Option("--since", metavar="YYYY-MM-DD", help="From this day, in your time zone.")]
 Until = Annotated[str | None, Option("--until", metavar="YYYY-MM-DD", help="Up to and including this day.")]
 Topic = Annotated[str | None, Option("--topic", metavar="TOPIC", help="Only what is about this topic.")]
+About = Annotated[
+    str | None,
+    Option("--subject", metavar="WHO", help='Only what is about this subject: a name, an id, or "me".'),
+]
+AsOf = Annotated[str | None, Option("--as-of", metavar="YYYY-MM-DD", help="What held on this day, even if no longer.")]
 Limit = Annotated[int | None, Option("--limit", metavar="N", min=0, help="Show at most this many.")]
 Offset = Annotated[int, Option("--offset", metavar="N", min=0, help="Skip this many first.")]
 

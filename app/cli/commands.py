@@ -19,6 +19,7 @@ _MODULES = [
     "demo",
     "page_command",
     "memory_commands",
+    "life_commands",
     "erasure_commands",
     "transfer_commands",
     "backup_commands",

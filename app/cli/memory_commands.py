@@ -1,6 +1,6 @@
 """Reading and changing what is stored: recall, why, list, sessions, show, remember, correct, confirm and pin."""
 
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
@@ -8,6 +8,8 @@ from typer import Argument, Option
 
 from gieok import NotFoundError
 from gieok.cli.arguments import (
+    About,
+    AsOf,
     Home,
     Id,
     Json,
@@ -23,6 +25,7 @@ from gieok.cli.arguments import (
     zone_of,
 )
 from gieok.cli.output import (
+    changed_ids,
     counted,
     day,
     marks_of,
@@ -35,6 +38,7 @@ from gieok.cli.output import (
     say_json,
     say_memory,
     say_message,
+    who_and_when,
 )
 
 if TYPE_CHECKING:
@@ -54,6 +58,8 @@ def recall(
     until: Until = None,
     kind: Annotated[list[str] | None, Option("--kind", metavar="KIND", help=_KINDS)] = None,
     topic: Topic = None,
+    subject: About = None,
+    as_of: AsOf = None,
     session: Annotated[str | None, Option(metavar="ID", help="Only what was said in this session.")] = None,
     min_similarity: Annotated[
         float | None, Option(metavar="X", min=-1, max=1, help="Only hits with at least this cosine similarity.")
@@ -77,8 +83,10 @@ def recall(
             session=session,
             min_similarity=min_similarity,
             use=False,
+            subject=subject,
+            as_of=as_of,
         )
-        say_json(found) if json else _say_recall(found, zone_of(owner))
+        say_json(found) if json else _say_recall(owner, found)
 
 
 @commands.command()
@@ -86,13 +94,15 @@ def why(id: Id, home: Home = None, user: User = None, json: Json = False) -> Non
     """Show where a memory came from, its use, and when it will go."""
     with open_user(home, user) as owner:
         account = owner.why(id)
-        say_json(account) if json else _say_account(account, zone_of(owner))
+        say_json(account) if json else _say_account(account, owner.now())
 
 
 @commands.command("list")
 def list_memories(
     kind: Annotated[str | None, Option("--kind", metavar="KIND", help="Only fact, experience, rule or digest.")] = None,
     topic: Topic = None,
+    subject: About = None,
+    as_of: AsOf = None,
     session: Annotated[str | None, Option(metavar="ID", help="Add what holds for this session only.")] = None,
     history: Annotated[bool, Option("--history", help="Add what has been superseded.")] = False,
     limit: Limit = None,
@@ -104,15 +114,24 @@ def list_memories(
     """List the facts, experiences and rules that are kept."""
     with open_user(home, user) as owner:
         found = owner.memories(
-            kind=cast("Kind | None", kind), topic=topic, session=session, history=history, limit=limit, offset=offset
+            kind=cast("Kind | None", kind),
+            topic=topic,
+            session=session,
+            history=history,
+            limit=limit,
+            offset=offset,
+            subject=subject,
+            as_of=as_of,
         )
-        zone = zone_of(owner)
+        now, changed = owner.now(), changed_ids(owner)
     if json:
-        say_json(found)
+        say_json([{**vars(kept), "may_have_changed": kept.id in changed} for kept in found])
         return
     for kept in found:
-        say_memory(kept, zone)
-    if not found:
+        say_memory(kept, now, changed)
+    if not found and subject is not None:
+        remark("No memories to list for that subject. `gieok profile` shows who is known.")
+    elif not found:
         remark("No memories to list. They come from `gieok chat` and `gieok remember`.")
 
 
@@ -140,7 +159,7 @@ def show(id: Id, home: Home = None, user: User = None, json: Json = False) -> No
         try:
             messages = owner.transcript(id)
         except NotFoundError:
-            _say_item(owner.show(id), zone_of(owner), json=json)
+            _say_item(owner, owner.show(id), json=json)
         else:
             _say_session(id, messages, zone_of(owner), json=json)
 
@@ -175,9 +194,10 @@ def correct(id: Id, words: Words, home: Home = None, user: User = None, json: Js
 
 @commands.command()
 def confirm(id: Id, home: Home = None, user: User = None, json: Json = False) -> None:
-    """Say that a memory holds, or approve a suggested rule.
+    """Say that a memory holds, bring back a superseded one, or approve a suggested rule.
 
-    It also settles the memory's open conflicts in its favour.
+    It settles the memory's open conflicts in its favour. Where a memory may have changed, confirming the later one
+    retires the earlier, and confirming the earlier keeps both. Bringing one back leaves its successor in place.
     """
     with open_user(home, user) as owner:
         _report(owner, owner.confirm(id), "", json=json)
@@ -197,27 +217,34 @@ def pin(
     say_json({"id": id, "pinned": not off}) if json else say(f"{'Unpinned' if off else 'Pinned'} {id}.")
 
 
-def _say_recall(found: "Recall", zone: tzinfo | None) -> None:
+def _say_recall(owner: "UserMemory", found: "Recall") -> None:
+    from gieok import Kept
+
+    now = owner.now()
     if period := found.period:
         # An open end is kept as the edge of the calendar.
         bounds = [f"from {period.first}"] * (period.first.year > 2) + [f"to {period.last}"] * (period.last.year < 9998)
         say(f"Period: {period.first if period.first == period.last else ' '.join(bounds)}", "dim")
     for rank, hit in enumerate(found.hits, 1):
-        say_hit(rank, hit, zone)
+        item = owner.show(hit.id) if hit.kind == "fact" else None
+        say_hit(rank, hit, now.tzinfo, who_and_when(item, now.date()) if isinstance(item, Kept) else ())
     if not found.hits:
         remark("Nothing relevant is remembered.")
 
 
-def _say_account(account: "Account", zone: tzinfo | None) -> None:
+def _say_account(account: "Account", now: datetime) -> None:
     from gieok import Kept
 
-    item, use = account.memory, account.last_use
+    item, use, zone = account.memory, account.last_use, now.tzinfo
     kept = item if isinstance(item, Kept) else None
-    kind = [item.kind, *marks_of(item)] if isinstance(item, Kept) else [f"{item.role}'s message"]
+    if isinstance(item, Kept):
+        kind = [item.kind, *marks_of(item, now.date(), changed=bool(account.may_be_replaced_by))]
+    else:
+        kind = [f"{item.role}'s message"]
     say(item.text, "bold")
     say_fields(
         {
-            "Kind": ", ".join(kind),
+            "Kind": one_line(", ".join(kind)),
             "Said": minute(item.said_at, zone),
             "Confirmed": minute(kept.confirmed_at, zone) if kept and kept.confirmed_at > kept.said_at else None,
             "Topics": ", ".join(kept.topics) if kept else None,
@@ -225,6 +252,8 @@ def _say_account(account: "Account", zone: tzinfo | None) -> None:
             "Replaced": "\n".join(_mention(old, zone) for old in account.replaced),
             "Replaced by": _mention(account.replaced_by, zone) if account.replaced_by else None,
             "Conflicts with": "\n".join(_mention(other, zone) for other in account.conflicts),
+            "May be replaced by": "\n".join(_mention(later, zone) for later in account.may_be_replaced_by),
+            "May replace": "\n".join(_mention(earlier, zone) for earlier in account.may_replace),
             "Last recalled": f"{minute(use.recalled_at, zone)} ({use.why}); {use.times:,} in all" if use else "never",
             "To be checked": day(account.check_at, zone) if account.check_at else None,
             "Expires": day(account.expires_at, zone) if account.expires_at else "never",
@@ -250,17 +279,21 @@ def _say_session(id: str, messages: "list[Episode]", zone: tzinfo | None, *, jso
         say_message(message, zone)
 
 
-def _say_item(item: "Episode | Kept | Document", zone: tzinfo | None, *, json: bool) -> None:
+def _say_item(owner: "UserMemory", item: "Episode | Kept | Document", *, json: bool) -> None:
     from gieok import Document, Episode
 
+    now, more = owner.now(), {}
+    zone = now.tzinfo
     if isinstance(item, Episode):
         kind, about = "episode", f"{item.speaker or item.role}, {minute(item.said_at, zone)}, in {item.session}"
     elif isinstance(item, Document):
         kind, about = "document", f"{item.path}, added {day(item.added_at, zone)}"
     else:
-        kind, about = item.kind, f"{item.kind}, {item.status}, {day(item.said_at, zone)}"
+        changed = more["may_have_changed"] = item.id in changed_ids(owner)
+        marks = [*who_and_when(item, now.date()), *["may have changed"] * changed]
+        kind, about = item.kind, ", ".join([item.kind, item.status, day(item.said_at, zone), *marks])
     if json:
-        say_json({"kind": kind, **vars(item)})
+        say_json({"kind": kind, **vars(item), **more})
     else:
         remark(one_line(about))
         say(item.text)
@@ -269,8 +302,11 @@ def _say_item(item: "Episode | Kept | Document", zone: tzinfo | None, *, json: b
 def _report(owner: "UserMemory", kept: "Kept", given: str, *, json: bool) -> None:
     from gieok.internals import phrase, secrets_in
 
-    say_json(kept) if json else say_memory(kept, zone_of(owner))
-    for old in owner.why(kept.id).replaced:
+    account = owner.why(kept.id)
+    say_json(kept) if json else say_memory(kept, owner.now())
+    for old in account.may_replace:
+        remark(f"{old.id} may have changed: {one_line(old.text)}. To retire it: gieok confirm {kept.id}")
+    for old in account.replaced:
         if old.superseded_by == kept.id:
             remark(f"It replaces {old.id}: {one_line(old.text)}")
     if dropped := secrets_in(owner, given):

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, tzinfo
 from textwrap import indent
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO
 import typer
 
 if TYPE_CHECKING:
-    from gieok import Episode, Hit, Kept
+    from gieok import Episode, Hit, Kept, Status, UserMemory
 
 
 Style = Literal["plain", "dim", "bold", "notice", "error"]
@@ -28,7 +28,7 @@ _STYLES: dict[Style, dict[str, Any]] = {
 # Control characters but for tab and newline, those that reorder text on the screen, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
-_HIT_CHARACTERS = 300
+_HIT_CHARACTERS, _CHANGED_CHARACTERS = 300, 80
 _PLURALS = {"episode": "messages", "memory": "memories", "summary": "summaries"}
 
 
@@ -123,10 +123,38 @@ def by_name(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count)
 
 
-def marks_of(kept: "Kept") -> list[str]:
+def awaiting_in(status: "Status") -> dict[str, int]:
+    return {
+        "open conflict": status.open_conflicts,
+        "possible change": status.may_have_changed,
+        "suggested rule": status.suggested_rules,
+    }
+
+
+def who_and_when(kept: "Kept", today: date) -> list[str]:
+    """Nothing for the usual fact, which is about the user and holds now."""
+    from gieok.internals import USER, time_mark
+
+    time, days = (time_mark(kept, today) or "").replace("_", " "), days_of(kept)
+    when = f"{time} for {days}" if kept.tense == "planned" and time and kept.holds_from else f"{time} {days}".strip()
+    return [mark for mark in (f"about {kept.subject}" if kept.subject != USER else "", when) if mark]
+
+
+def days_of(kept: "Kept") -> str:
+    first, last = kept.holds_from, kept.holds_until
+    if first and last:
+        return str(first) if first == last else f"{first} to {last}"
+    if first:
+        return str(first) if kept.tense == "planned" else f"from {first}"
+    return f"until {last}" if last else ""
+
+
+def marks_of(kept: "Kept", today: date, *, changed: bool) -> list[str]:
     from gieok.internals import awaits_approval
 
     marks = [
+        *who_and_when(kept, today),
+        changed and "may have changed",
         kept.outcome,
         kept.scope and f"for {kept.scope}",
         kept.origin == "inferred" and "inferred",
@@ -138,10 +166,18 @@ def marks_of(kept: "Kept") -> list[str]:
     return [mark for mark in marks if isinstance(mark, str) and mark]
 
 
-def say_memory(kept: "Kept", zone: tzinfo | None) -> None:
-    marks = marks_of(kept)
-    say(f"{kept.id}  {day(kept.said_at, zone)}  {kept.kind:<10}  ", "dim", end="")
-    say(one_line(kept.text), end="")
+def changed_ids(user: "UserMemory") -> set[str]:
+    """Of the memories that may have changed."""
+    return {older.id for _, older in user.attention().may_have_changed}
+
+
+def say_memory(kept: "Kept", now: datetime, changed: Collection[str] = ()) -> None:
+    say(f"{kept.id}  {day(kept.said_at, now.tzinfo)}  {kept.kind:<10}  ", "dim", end="")
+    say_marked(kept.text, marks_of(kept, now.date(), changed=kept.id in changed))
+
+
+def say_marked(text: str, marks: Sequence[str]) -> None:
+    say(one_line(text), end="")
     say(f"  ({one_line(', '.join(marks))})" if marks else "", "dim")
 
 
@@ -152,15 +188,18 @@ def say_message(episode: "Episode", zone: tzinfo | None) -> None:
     say(indent(episode.text, "  "))
 
 
-def say_hit(rank: int, hit: "Hit", zone: tzinfo | None) -> None:
+def say_hit(rank: int, hit: "Hit", zone: tzinfo | None, marks: Sequence[str] = ()) -> None:
     text = hit.text if hit.whole else one_line(hit.text, _HIT_CHARACTERS)
     cut = hit.partial or (not hit.whole and text != one_line(hit.text))
+    parts = " / ".join(f'"{one_line(part, _CHANGED_CHARACTERS)}"' for part in hit.changed if part != hit.text)
     details = [
         hit.id,
         day(hit.said_at, zone),
         "message" if hit.kind == "episode" else hit.kind,
         hit.refs[0] if hit.kind == "document" and hit.refs else hit.speaker or hit.role,
+        *marks,
         hit.outcome,
+        bool(hit.changed) and (f"may have changed: {parts}" if parts else "may have changed"),
         hit.status == "superseded" and "superseded",
         hit.passing and "for its session only",
         cut and f"in full: gieok show {hit.id}",

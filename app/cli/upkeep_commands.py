@@ -10,13 +10,27 @@ from typer import Argument, Option
 from gieok import InputError
 from gieok.cli import FAILED
 from gieok.cli.arguments import DryRun, Home, Json, User, open_memory, open_user, zone_of
-from gieok.cli.output import by_name, complain, counted, day, minute, progress_bar, say, say_fields, say_json, tally
+from gieok.cli.output import (
+    awaiting_in,
+    by_name,
+    complain,
+    counted,
+    day,
+    minute,
+    progress_bar,
+    say,
+    say_fields,
+    say_json,
+    tally,
+)
 
 if TYPE_CHECKING:
     from gieok import Status
 
 
 commands = typer.Typer()
+
+_TASKS = {"place": "giving older facts their subjects and dates"}
 
 
 @commands.command()
@@ -59,7 +73,8 @@ def sweep(dry_run: DryRun = False, home: Home = None, json: Json = False) -> Non
         say_json({"dry_run": dry_run, **vars(report)})
     else:
         done, expired, listed = ("Would do", "Would expire", "Would list") if dry_run else ("Done", "Expired", "Listed")
-        fields = {done: by_name(report.done) or "nothing", expired: tally(report.expired) or "nothing"}
+        tasks = {_TASKS.get(task, task): count for task, count in report.done.items()}
+        fields = {done: by_name(tasks) or "nothing", expired: tally(report.expired) or "nothing"}
         if report.listed_until:
             fields[listed] = f"{tally(report.listed)}, to expire on {day(report.listed_until, zone)}"
         say_fields(fields)
@@ -94,7 +109,7 @@ def reembed(home: Home = None, json: Json = False) -> None:
 
 
 def _say_status(found: "Status", zone: tzinfo | None) -> None:
-    awaiting = tally({"open conflict": found.open_conflicts, "suggested rule": found.suggested_rules})
+    awaiting = tally(awaiting_in(found))
     erased = tally({"erasure": found.scrubs_due})
     expiring = (
         found.next_expiry and f"{tally(found.expiring)} within 30 days, starting on {day(found.next_expiry, zone)}"
@@ -120,7 +135,8 @@ def _say_status(found: "Status", zone: tzinfo | None) -> None:
 def _backlogs(found: "Status", zone: tzinfo | None) -> Iterator[str]:
     for backlog in found.work:
         failed = f"; {backlog.failed:,} failed: {backlog.error}" if backlog.failed else ""
-        yield f"{backlog.task}: {backlog.waiting:,} waiting, the next due {minute(backlog.next_at, zone)}{failed}"
+        task = _TASKS.get(backlog.task, backlog.task)
+        yield f"{task}: {backlog.waiting:,} waiting, the next due {minute(backlog.next_at, zone)}{failed}"
 
 
 def _recipients(found: "Status", zone: tzinfo | None) -> Iterator[str]:

@@ -1,12 +1,13 @@
 """What is kept: the lists, search, one item with its reasons, the conversations, and changing a memory in place."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
 from gieok import Document, Episode, InputError, Kept, NotFoundError
-from gieok.internals import MOST_COUNTED, Listed, entries_of, in_conversation, list_kept, without_secrets
+from gieok.internals import MOST_COUNTED, entries_of, in_conversation, list_kept, without_secrets
 from gieok.page.screen import MAX_PHRASE, SIZE, Number, Paged, own_place, window
 from gieok.page.visit import Form, OwnersForm, View, Visit, Visiting
 
@@ -14,7 +15,7 @@ routes = APIRouter()
 
 _NEEDS_AT_HOME, _TOPICS_AT_HOME, _TOPICS = 2, 16, 120
 
-Need = Literal["conflicts", "suggested_rules", "stale"]
+Need = Literal["conflicts", "may_have_changed", "suggested_rules", "stale"]
 
 _HITS, _PAGES_OF_HITS, _SOURCES, _DOCUMENT_CHARACTERS = 10, 10, 3, 20_000
 
@@ -104,7 +105,7 @@ def memory(visit: Visiting, id: str, page: Number = 1) -> Response:
         return visit.render("message", account=account, messages=in_conversation(visit.user, id))
     sources = Paged.of_all(account.sources[::-1], page, _SOURCES)
     said_in = [in_conversation(visit.user, one.episode) if one.episode else [] for one in sources.items]
-    entry = Listed(item, None, account.check_at, account.expires_at, bool(account.conflicts))
+    entry = replace(entries_of(visit.user, [item])[item.id], source=None)
     return visit.render("memory", account=account, entry=entry, sources=sources, said_in=said_in)
 
 
@@ -151,6 +152,6 @@ def _needs(visit: Visit, page: int, size: int) -> dict[str, Paged[Any]]:
 
 
 def _memories_in(needs: dict[str, Paged[Any]]) -> Iterable[Kept]:
-    for need, listed in needs.items():
+    for listed in needs.values():
         for item in listed.items:
-            yield from item if need == "conflicts" else [item]
+            yield from item if isinstance(item, tuple) else [item]

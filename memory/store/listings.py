@@ -96,14 +96,6 @@ def messages(tx: Transaction, session: str, limit: int | None, offset: int) -> l
     return tx.records(Episode, query, session=session, limit=limit, offset=offset)
 
 
-def disputed(tx: Transaction, ids: Collection[str]) -> set[str]:
-    query = """
-        SELECT newer FROM conflicts WHERE user_id = %(user)s AND newer = ANY(%(ids)s)
-        UNION SELECT older FROM conflicts WHERE user_id = %(user)s AND older = ANY(%(ids)s)
-    """
-    return set(tx.column(query, ids=list(ids)))
-
-
 def last_sources(tx: Transaction, ids: Collection[str]) -> dict[str, Source]:
     query = f"""
         SELECT DISTINCT ON (memory) {_SOURCE} FROM sources WHERE user_id = %(user)s AND memory = ANY(%(ids)s)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import PurePath
 from typing import Literal, get_args
 
@@ -65,13 +65,19 @@ class Entry:
     local_only: bool = False
 
 
-def entry_for_memory(kept: Kept, now: datetime, settings: Settings) -> Entry:
+def time_mark(kept: Kept, today: date) -> Mark | None:
+    """None for a fact that holds now, and for all that is no fact."""
+    if kept.kind != "fact":
+        return None
     last_day = kept.holds_until or (kept.holds_from if kept.tense == "planned" else None)
-    is_over = last_day is not None and last_day < now.date()
-    time: Mark | None = "past" if kept.tense == "past" or is_over else None
+    is_over = last_day is not None and last_day < today
     if kept.tense == "planned":
-        time = "was_planned" if is_over else "planned"
-    marks = _marks(kept.outcome, time if kept.kind == "fact" else None)
+        return "was_planned" if is_over else "planned"
+    return "past" if kept.tense == "past" or is_over else None
+
+
+def entry_for_memory(kept: Kept, now: datetime, settings: Settings) -> Entry:
+    marks = _marks(kept.outcome, time_mark(kept, now.date()))
     when = f" for {kept.holds_from}" if kept.holds_from and f"{kept.holds_from:%Y-%m}" not in kept.text else ""
     notes = [
         *(_NOTES[mark] + (when if mark in ("planned", "was_planned") else "") for mark in marks),

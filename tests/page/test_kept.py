@@ -1,6 +1,8 @@
 from string import Formatter
 from urllib.parse import unquote
 
+import pytest
+
 from gieok import Turn
 from gieok.memory.store import disclosures
 from gieok.page.screen import phrases
@@ -53,6 +55,18 @@ def test_a_memory_is_shown_with_its_dates_and_is_pinned_and_corrected_in_place(p
     page.follow("I live in Porto")
     assert page.texts(".timeline .words") == ["I live in Porto", "I live in Lisbon"]
     assert "No longer true" in page.follow("I live in Lisbon").text
+
+
+@pytest.mark.parametrize(("button", "left"), [("This replaces the earlier one", 1), ("Still true: keep both", 2)])
+def test_what_may_have_changed_is_marked_and_each_button_does_as_it_says(page, mina, chat, button, left):
+    old = mina.remember("I live in Leeds")
+    chat().say("I moved to Oslo")
+    assert "It may have been replaced by" in page.open(f"/memory/{old.id}").text
+    assert "May have changed" in page.open("/search").press("Search", words="Leeds").text
+    assert page.open("/needs/may_have_changed").texts(".pair .text") == ["I moved to Oslo", "I live in Leeds"]
+    assert page.open("/").texts("#listed a.tag") == ["May have changed"]
+    assert not page.press(button).texts(".needs")
+    assert len(page.listed) == left
 
 
 def test_what_needs_the_owner_comes_first_and_goes_once_settled(page, mina, clock):

@@ -9,13 +9,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from gieok import Consolidation
+from gieok import Consolidation, Kept
 from gieok.cli.output import by_name, one_line, tally
 from gieok.internals import has_hangul
 
 Data = Mapping[str, Any]
 
 _RECALLED_SHOWN, _RECALLED_CHARACTERS, _KEPT_CHARACTERS = 2, 36, 80
+_PLANS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ class Wording:
         items += [self("more", count=len(hits) - len(items))] if hits[_RECALLED_SHOWN:] else []
         return self("recalled", items=" · ".join(items)) if items else ""
 
+    def upcoming(self, plans: Sequence[Kept]) -> str:
+        items = [_dated(plan) for plan in plans[:_PLANS_SHOWN]]
+        items += [self("more_plans", count=len(plans) - len(items))] if plans[_PLANS_SHOWN:] else []
+        return self("upcoming", items=" · ".join(items))
+
     def kept(self, changes: Sequence[Data], masked: Mapping[str, int]) -> str:
         parts = [self(name, text=one_line(text, _KEPT_CHARACTERS)) for name, text in _deeds(changes)]
         parts += [self("masked", items=by_name(masked).lower().replace("_", " "))] if masked else []
@@ -58,6 +64,12 @@ class Wording:
         return self("ended", session=session, outcome=outcome or self("unchanged"))
 
 
+def _dated(plan: Kept) -> str:
+    """Its text often has the date already."""
+    text, day = one_line(plan.text, _KEPT_CHARACTERS), str(plan.holds_from or plan.holds_until)
+    return text if day in text or f"({day[:7]})" in text else f"{text} ({day})"
+
+
 def _deeds(changes: Sequence[Data]) -> list[tuple[str, str]]:
     deeds = []
     for change in changes:
@@ -65,6 +77,7 @@ def _deeds(changes: Sequence[Data]) -> list[tuple[str, str]]:
         if action not in ("retracted", "ignored"):
             deeds.append(("passing" if change["passing"] else action, change["text"]))
         deeds += [("retracted" if action == "retracted" else "replaced", old["text"]) for old in change["replaced"]]
+        deeds += [("may_have_changed", old["text"]) for old in change["may_have_changed"]]
     return deeds
 
 

@@ -12,7 +12,7 @@ from gieok import Episode, GieokError, InputError, Memory, ModelError, NotFoundE
 from gieok.cli.arguments import zone_of
 from gieok.cli.chat.chat_wording import Data, Wording
 from gieok.cli.chat.turn_view import TurnView, explain
-from gieok.cli.output import complain, day, one_line, remark, say
+from gieok.cli.output import awaiting_in, complain, day, one_line, remark, say
 from gieok.internals import (
     check_thread,
     download_models,
@@ -186,10 +186,12 @@ def _greet(user: UserMemory, wording: Wording, *, incognito: bool) -> None:
     remark(wording("model", model=status.model, host=status.model_host) if status.model else wording("built_in"))
     if incognito:
         remark(wording("incognito"), "notice")
+    if plans := user.upcoming():
+        remark(wording.upcoming(plans), "notice")
     if status.next_expiry:
         first = day(status.next_expiry, zone_of(user))
         remark(wording("expiring", items=wording.tally(status.expiring), day=first), "notice")
-    if awaiting := wording.tally({"open conflict": status.open_conflicts, "suggested rule": status.suggested_rules}):
+    if awaiting := wording.tally(awaiting_in(status)):
         remark(wording("awaiting", items=awaiting), "notice")
 
 
