@@ -31,12 +31,13 @@ from gieok import (
     Recall,
     Receipt,
     StoreError,
+    Subject,
     UserMemory,
 )
 from gieok.graph.auth import check_auth, identify
 from gieok.graph.limits import RequestLimits
 from gieok.http import schemas
-from gieok.internals import reach_database, settings_of, token_auth
+from gieok.internals import Attention, reach_database, settings_of, token_auth
 
 _STATUSES = {
     InputError: 422,
@@ -99,8 +100,14 @@ def rest_app(
 
 
 @router.get("/memories")
-def list_memories(user: User, listing: Annotated[schemas.Listing, Query()]) -> list[Kept]:
+def list_memories(user: User, listing: Annotated[schemas.ListingInUrl, Query()]) -> list[Kept]:
     """The current facts, experiences and rules, newest first."""
+    return user.memories(**dict(listing))
+
+
+@router.post("/memories/list")
+def list_memories_by_name(user: User, listing: schemas.Listing) -> list[Kept]:
+    """The same list, for a subject that is given by name."""
     return user.memories(**dict(listing))
 
 
@@ -126,6 +133,66 @@ def why(user: User, id: str) -> Account:
 def correct(user: User, id: str, correction: schemas.Correction) -> Kept:
     """Gives the new memory. The old one stays in its history."""
     return user.correct(id, correction.text)
+
+
+@router.post("/memories/{id}/confirm")
+def confirm(user: User, id: str) -> Kept:
+    """Say that it holds. That settles its conflicts, approves a suggested rule, or brings back a superseded memory.
+
+    Where a memory may have changed, confirming the later one retires it, and confirming the earlier keeps both.
+    """
+    return user.confirm(id)
+
+
+@router.get("/attention")
+def attention(user: User, paging: Annotated[schemas.Paging, Query()]) -> Attention:
+    """What only the owner can settle, by confirming. Each pair has the later memory first."""
+    return user.attention(**dict(paging))
+
+
+@router.get("/profile")
+def profile(user: User, limit: Annotated[int, Query(ge=1, le=1000)] = 200) -> schemas.ProfileView:
+    """The `limit` most important current facts, by subject."""
+    found = user.profile(limit=limit)
+    return schemas.ProfileView(text=found.text, subjects=found.subjects)
+
+
+@router.get("/upcoming")
+def upcoming(user: User, days: Annotated[int, Query(ge=0)] = 30) -> list[Kept]:
+    """The plans for today and so many days after it, soonest first."""
+    return user.upcoming(days)
+
+
+@router.post("/context")
+def context(user: User, asked: schemas.ContextRequest) -> schemas.Context:
+    """What the graph would tell its model for this message, for a model call of your own."""
+    briefing = user.context(**dict(asked))
+    return schemas.Context(text=briefing.text, entries=briefing.entries)
+
+
+@router.post("/subjects/{id}/merge")
+def merge(user: User, id: str, merging: schemas.Merging) -> Subject:
+    """Make two subjects one, under this id."""
+    return user.merge(id, merging.other)
+
+
+@router.post("/subjects/{id}/split", status_code=201)
+def split(user: User, id: str, splitting: schemas.Splitting) -> Subject:
+    """Gives a new subject of that name, which takes the facts that were told under it."""
+    return user.split(id, splitting.alias)
+
+
+@router.get("/never")
+def list_never(user: User) -> list[str]:
+    """The words and topics of which no fact is learned."""
+    return user.nevers()
+
+
+@router.post("/never")
+def never(user: User, entry: schemas.Never) -> list[str]:
+    """Add to that list or take from it, and give it back. What is already kept stays."""
+    user.never(entry.word, entry.listed)
+    return user.nevers()
 
 
 @router.post("/forget/preview")

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gieok import Item, Kind, Mention, Outcome
-from gieok.internals import ScopeKind
+from gieok import Item, Kind, Mention, Outcome, Subject
+from gieok.internals import Entry, ScopeKind
 
 
 class Body(BaseModel):
@@ -24,6 +24,16 @@ class Listing(Paging):
     topic: str | None = None
     session: str | None = Field(None, description="Add this session's passing memories.")
     history: bool = Field(False, description="Add the superseded ones.")
+    subject: str | None = Field(None, description='A subject\'s id or any of its names, or "me".')
+    as_of: date | None = Field(None, description="What held on that day, whether or not it still does.")
+
+
+class ListingInUrl(Listing):
+    subject: str | None = Field(
+        None,
+        pattern="^(me|user|[0-9a-z]{12,})$",
+        description='A subject\'s id, or "me". A name goes in the body of POST /memories/list.',
+    )
 
 
 class Search(Body):
@@ -34,6 +44,38 @@ class Search(Body):
     kind: list[Kind] = []
     topic: str | None = None
     session: str | None = None
+    subject: str | None = Field(None, description='A subject\'s id or any of its names, or "me".')
+    as_of: date | None = Field(None, description="What held on that day, whether or not it still does.")
+
+
+class ContextRequest(Body):
+    text: str = Field(description="The user's message.", examples=["What shall I cook tonight?"])
+    session: str | None = Field(None, description="Add this session's passing memories.")
+    tokens: int | None = Field(None, ge=1, le=100_000, description="The budget. Default: GIEOK_CONTEXT_TOKENS.")
+    include_local_only: Annotated[bool, Field(strict=True, description="Only for a model on your own machine.")] = False
+
+
+class Context(BaseModel):
+    text: str = Field(description="For a system message. It is not masked.")
+    entries: tuple[Entry, ...]
+
+
+class ProfileView(BaseModel):
+    text: str
+    subjects: tuple[Subject, ...] = Field(description="The user, then the others, the most important first.")
+
+
+class Merging(Body):
+    other: str = Field(description="The id of the subject that joins this one.")
+
+
+class Splitting(Body):
+    alias: str = Field(description="The name that becomes a subject of its own.")
+
+
+class Never(Body):
+    word: str = Field(description="A word, a name or a topic.", examples=["health"])
+    listed: bool = Field(True, description="False takes it off the list.")
 
 
 class NewMemory(Body):

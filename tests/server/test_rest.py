@@ -47,6 +47,50 @@ def test_a_memory_is_kept_found_explained_corrected_and_exported(http):
     assert "나는 대전에 살아" in http.get("/export", params={"format": "markdown"}).text
 
 
+def test_subjects_are_listed_split_and_merged_with_no_name_in_a_url(http, user, memory):
+    vet = user.remember("My sister Rebecca works as a vet")
+    bees = user.remember("I keep bees")
+    me, sister = http.get("/profile").json()["subjects"]
+    assert (me["facts"][0]["id"], sister["name"]) == (bees.id, "Rebecca")
+    by_id = http.get("/memories", params={"subject": sister["id"]}).json()
+    assert [kept["id"] for kept in by_id] == [vet.id]
+    assert http.post("/memories/list", json={"subject": "Rebecca"}).json() == by_id
+    assert http.get("/memories", params={"subject": "Rebecca"}).status_code == 422
+    assert http.post("/memories/search", json={"text": "bees", "subject": "Rebecca"}).text.count("keep bees") == 0
+
+    path, stranger = f"/subjects/{sister['id']}", {"Authorization": f"Bearer {new_user(memory).token}"}
+    assert http.post(f"{path}/split", json={"alias": "sister"}, headers=stranger).status_code == 404
+    assert "Rebecca" not in http.get("/profile", headers=stranger).text
+    other = http.post(f"{path}/split", json={"alias": "sister"}).json()
+    assert other["aliases"] == ["sister"]
+    assert set(http.post(f"{path}/merge", json={"other": other["id"]}).json()["aliases"]) == {"Rebecca", "sister"}
+
+
+def test_time_change_and_the_briefing(http, user, clock):
+    leeds = user.remember("I live in Leeds", pin=False)
+    user.remember("My flight to Tokyo is on April 20")
+    clock.advance(days=5)
+    user.correct(leeds.id, "I live in Oslo")
+    assert http.get("/upcoming").json() == []
+    assert [plan["holds_from"] for plan in http.get("/upcoming", params={"days": 60}).json()] == ["2026-04-20"]
+    then = {"as_of": "2026-03-11"}
+    for answer in (http.get("/memories", params=then), http.post("/memories/search", json={"text": "live", **then})):
+        assert "Leeds" in answer.text
+        assert "Oslo" not in answer.text
+    briefing = http.post("/context", json={"text": "Good morning"}).json()
+    assert briefing["text"] == user.context("Good morning").text
+    assert [entry["part"] for entry in briefing["entries"]] == ["profile", "upcoming"]
+    assert http.post(f"/memories/{leeds.id}/confirm").json()["status"] == "active"
+    assert http.get("/attention").json()["may_have_changed"] == []
+
+
+def test_the_never_list_is_kept(http):
+    assert http.post("/never", json={"word": "건강"}).json() == http.get("/never").json() == ["건강"]
+    assert http.post("/never", json={"word": "건강", "listed": False}).json() == []
+    assert http.post("/never", json={"word": "건강", "listed": False}).status_code == 404
+    assert http.post("/never", json={"word": " "}).status_code == 422
+
+
 def test_only_what_a_preview_showed_is_erased(http, user, database_url):
     user.remember("I worked at Initrode")
     what = {"about": "Initrode"}
@@ -97,7 +141,7 @@ def test_every_route_but_health_needs_a_token(app):
         for method in methods
     }
     assert statuses.pop(("get", "/health")) == 200
-    assert list(statuses.values()) == [401] * 9
+    assert list(statuses.values()) == [401] * 19
 
 
 def test_the_openapi_page_loads_nothing_from_another_host(app):
