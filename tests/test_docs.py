@@ -47,7 +47,7 @@ def embedding_md(model, database_url):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python") and page.stem != "deploying"], ids=lambda page: page.name
 )
-def test_the_code_in_the_docs_runs(page, database_url, monkeypatch, request):
+def test_the_code_in_the_docs_runs(page, database_url, monkeypatch, request, capsys):
     monkeypatch.setenv("GIEOK_DATABASE_URL", database_url)
     names = request.getfixturevalue(f"{page.stem}_md") if page.stem in ("recall", "embedding") else {}
     with ExitStack() as closing:
@@ -55,6 +55,8 @@ def test_the_code_in_the_docs_runs(page, database_url, monkeypatch, request):
             exec(code, names)
             if "memory" in names:
                 closing.callback(names["memory"].close)
+    if page.stem == "life":
+        assert capsys.readouterr().out == "".join(blocks(page, "text"))
 
 
 def test_the_drawn_graph_is_the_real_one(graph):
