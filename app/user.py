@@ -204,6 +204,7 @@ class UserMemory:
         self,
         *,
         about: str | None = None,
+        subject: str | None = None,
         id: str | Sequence[str] | None = None,
         also: str | Sequence[str] | None = None,
         session: str | None = None,
@@ -216,12 +217,14 @@ class UserMemory:
     ) -> Receipt:
         """Erase for good, with all that was worded from it.
 
+        `about` is literal. `subject` is an id or an alias, and takes its facts and all its names.
         `also` takes ids from a dry run's `similar`. `scrub` clears the embedded server's files at once.
         """
         owner = self._owner
         scope = forget.scope_of(
             owner,
             about=about,
+            subject=subject,
             ids=id,
             also=also,
             session=session,

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from gieok.memory.erasure.erase import DISK_SCRUB_DUE, LEFT_TO_OPERATOR, NAMED_SESSION
 from gieok.memory.erasure.forget import forget, plan_of, preview, scope_of
+from gieok.memory.erasure.names import subject_named
 from gieok.memory.erasure.plan import Item, Plan, Receipt, Scope
 from gieok.memory.erasure.requests import ForgetRequest, is_clear_yes, is_plain_no, read_forget_request
 from gieok.memory.erasure.requests.referents import referent
@@ -118,14 +119,18 @@ def withdraw(owner: Owner, session: str, like: str) -> Reply:
 
 def _preview_text(owner: Owner, previewed: Receipt, like: str) -> str:
     lines = [phrase("forget_nothing", like)]
+    names = dict.fromkeys(each.text for each in previewed.mentions if each.kind == "alias")
+    mentions = [each for each in previewed.mentions if each.kind != "alias"]
     entries = [
         *(_line(owner, item, like) for item in previewed.items[:_PREVIEW_LINES]),
-        *(f"- {phrase(f'mention_{each.kind}', like)}: {_shortened(each.text)}" for each in previewed.mentions),
+        *(f"- {phrase(f'mention_{each.kind}', like)}: {_shortened(each.text)}" for each in mentions),
     ][:_PREVIEW_LINES]
     if previewed.counts:
         opening = "forget_everything" if previewed.scope == "everything" else "forget_preview"
         lines = [phrase(opening, like, counts=_tally(previewed, like)), *entries]
-    texts = [*(item.text for item in previewed.items), *(mention.text for mention in previewed.mentions)]
+    if names:
+        lines.insert(1, f"- {phrase('mention_alias', like)}: {', '.join(map(_shortened, names))}")
+    texts = [*(item.text for item in previewed.items), *(mention.text for mention in mentions)]
     if len(texts) > len(entries) and previewed.scope != "everything":
         lines.append(phrase("forget_more", like, count=len(texts) - len(entries)))
     if previewed.scope != "everything" and (len(texts) > len(entries) or any(map(_is_long, texts))):
@@ -189,6 +194,9 @@ def _scope(owner: Owner, session: str, request: ForgetRequest) -> Scope | None:
     period = request.period
     if request.scope == "topic" and not about:
         return None
+    with owner.read() as tx:
+        if about and not period and (subject := subject_named(tx, about)):
+            return Scope(kind="subject", subject=subject)
     try:
         return scope_of(
             owner, about=about, since=period.first if period else None, until=period.last if period else None
@@ -263,6 +271,7 @@ def _command(owner: Owner, scope: Scope) -> str:
     options = {
         "user": owner.user_id,
         "about": scope.about,
+        "subject": scope.subject,
         "session": scope.session,
         "since": scope.start and owner.local(scope.start).date(),
         "until": scope.end and owner.local(scope.end - timedelta(microseconds=1)).date(),

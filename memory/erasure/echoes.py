@@ -36,6 +36,7 @@ class _Showing:
     reason: Reason
     at: datetime
     position: int | None = None  # of the message that held them, which orders it better than a time
+    briefed: bool = False  # they were given unasked, among many others
 
     def precedes(self, echo: Episode | Trace) -> bool:
         if isinstance(echo, Trace):
@@ -59,6 +60,9 @@ class _Original:
     def showing_before(self, echo: Episode | Trace) -> Reason | None:
         reasons = (each.reason for each in self.shown.get(echo.session or "", ()) if each.precedes(echo))
         return min(reasons, default=None)
+
+    def was_only_briefed(self, echo: Episode | Trace) -> bool:
+        return all(each.briefed for each in self.shown.get(echo.session or "", ()) if each.precedes(echo))
 
     def is_answered_by(self, echo: Episode | Trace) -> bool:
         positions = (each.position for each in self.shown.get(echo.session or "", ()) if each.position)
@@ -124,9 +128,9 @@ class Echoes:
     def _follow_recalls(self, held: Mapping[str, Iterable[_Original]]) -> set[str]:
         """Takes the originals that each item holds, and returns the sessions that were newly found to be shown any."""
         sessions = set()
-        for item, session, at in search.first_recalls(self._tx, held) if held else ():
+        for item, session, at, briefed in search.first_showings(self._tx, held) if held else ():
             for original in held[item]:
-                showing = _Showing("repeats_recalled", at or original.said_at)
+                showing = _Showing("repeats_recalled", at or original.said_at, briefed=briefed)
                 if showing not in original.shown[session]:
                     original.shown[session].add(showing)
                     sessions.add(session)
@@ -160,6 +164,9 @@ class Echoes:
             return has_half and _is_mainly(said, shared)
         is_most = len(shared) > 1 and len(shared) >= _MOST * len(original.terms)
         is_excerpt = has_unique and len(shared) > 1 and len(shared) >= _MOST * len(said)
+        if original.was_only_briefed(echo) and not original.is_reply:
+            # Every conversation is given the profile, so a word in common is no sign, unless it is a name or figure.
+            return is_most or is_excerpt or not original.names.isdisjoint(shared & self._unique)
         if original.is_reply:
             # An assistant says much, and has its habits, so a few of its words may well come together by chance.
             is_retold = len(shared) >= _FEW and (is_excerpt or ((is_most or has_half) and _is_mainly(said, shared)))

@@ -1,5 +1,6 @@
 """Carrying out a plan, in the caller's one transaction."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from itertools import chain
 from typing import cast
 
 from gieok.memory.erasure.mentions import find_mentions, holders
+from gieok.memory.erasure.names import AliasCuts, alias_cuts
 from gieok.memory.erasure.plan import Plan, Receipt, ScopeKind
 from gieok.memory.erasure.topic import Topic
 from gieok.memory.erasure.trimming import refuse_if_changed, rewrite_memories, rewrite_texts
@@ -16,6 +18,7 @@ from gieok.memory.owner import Owner
 from gieok.memory.records import Kept, id_finder, new_id
 from gieok.memory.store import (
     aegra,
+    aliases,
     backups,
     checkpoints,
     disclosures,
@@ -45,7 +48,7 @@ class _Taken:
     gone: set[str]
     touched: list[str]  # those, and what was rewritten
     orphans: list[Kept]  # memories that went for having lost their last source
-    recalled_in: set[str]  # sessions
+    shown_in: set[str]  # sessions
 
 
 def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
@@ -54,25 +57,32 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
     erasure_writes.raise_count(tx)
     scope = plan.scope
     # While any mention of the topic stays, so must its placeholder and its place on the user's list.
-    topic = Topic(scope.about) if scope.about and scope.is_unbounded and not plan.spared else None
-    traces, names = _traces_taken(tx, plan), _names_in(tx, plan)
+    topic = scope.topic if scope.is_unbounded and not plan.spared else None
+    cuts = alias_cuts(tx, plan)
+    traces, names = _traces_taken(tx, plan), _names_in(tx, plan, cuts)
     said = [cut.id for cut in plan.cuts if cut.kind == "episode"]
     sessions = {*erasure_writes.refs_of(tx, said), *(trace.session or "" for trace in traces)}
 
-    mentions = find_mentions(tx, plan)
+    mentions = find_mentions(tx, plan, cuts)
     summarised, titled = holders(mentions, "summary"), holders(mentions, "title")
 
     taken = _take_items(owner, tx, plan)
-    exposed = sessions | taken.recalled_in | set(erasure_log.delete_requests(tx))
+    named_in, subjects = _take_aliases(tx, plan, cuts)
+    exposed = sessions | taken.shown_in | named_in | set(erasure_log.delete_requests(tx))
     counts = Counter(plan.counts_without({kept.id for kept in taken.orphans}))
     counts.update(kept.kind for kept in taken.orphans)
+    counts["alias"] = len(cuts.lost)
+    counts["never"] = sum(aliases.set_never(tx, each.text, listed=False) for each in mentions if each.kind == "never")
     counts["summary"] = _clear_sessions(owner, tx, sessions, summarised)
+    if scope.kind == "session" and not (scope.start or scope.end or plan.spared):
+        # `context()` briefs a session that may have no messages.
+        erasure_writes.detach_recalls(tx, [scope.session or ""])
     spelling = topic.spelling if topic else search.Spelling()
     erasure_writes.clear_reasons(tx, taken.touched, spelling, scope.start, scope.end or (scope.start and owner.now()))
     counts["attribute"] = erasure_writes.clear_attributes(tx, holders(mentions, "attribute"))
     counts["title"] = len(titled)
     counts.update(_clear_labels(tx, names, topic))
-    counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed | summarised, taken.touched)
+    counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed | summarised, [*taken.touched, *subjects], cuts)
     aegra.clear(tx, None if scope.kind == "everything" else exposed | titled)
     hosts = _clear_ledger(tx, plan, taken.touched, traces)
     if scope.kind == "everything" and not plan.spared:
@@ -84,7 +94,7 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
     entry = erasure_log.Erasure(name, owner.now(), scope.kind, dict(+counts), scrub_due=embedded, trimmed=trimmed)
     named = topic is not None and any(map(topic.is_in, search.session_ids_holding(tx, topic.spelling)))
     aftermath = erasure_log.Aftermath(list(hosts), list(host_threads), [old.id for old in backups.listed(tx)], named)
-    erasure_log.append(tx, entry, sorted(taken.gone), aftermath)
+    erasure_log.append(tx, entry, sorted(taken.gone.union(subjects)), aftermath)
     return _receipt(owner, tx, entry, aftermath)
 
 
@@ -119,12 +129,24 @@ def _receipt(
     )
 
 
-def _names_in(tx: Transaction, plan: Plan) -> list[str]:
+def _names_in(tx: Transaction, plan: Plan, cuts: AliasCuts) -> list[str]:
     """The placeholders' values that occur in what is about to be erased."""
     values = [value for _, value in placeholders.numbers(tx)]
     if not values or plan.scope.kind == "everything":
         return []
-    return search.values_in(tx, values, {cut.id for cut in plan.cuts})
+    lost = "\n".join(row.text.casefold() for row in cuts.dropped)
+    in_aliases = [value for value in values if value.casefold() in lost]
+    return [*search.values_in(tx, values, {cut.id for cut in plan.cuts}), *in_aliases]
+
+
+def _take_aliases(tx: Transaction, plan: Plan, cuts: AliasCuts) -> tuple[set[str], list[str]]:
+    """Returns the sessions that said a name that goes or were given it with a fact, and the subjects that are gone."""
+    renamed = {row.subject for row in cuts.lost}
+    sessions = search.sessions_shown(tx, [kept.id for kept in search.memories_about(tx, renamed)])
+    erasure_writes.rewrite_aliases(tx, cuts.dropped, cuts.moved)
+    gone = erasure_writes.drop_nameless(tx, renamed)
+    episodes.bury(tx, episodes.ERASED, [subject for subject in gone if subject == plan.scope.subject])
+    return sessions | {row.session for row in cuts.dropped if row.session}, gone
 
 
 def _clear_labels(tx: Transaction, names: Sequence[str], topic: Topic | None) -> dict[str, int]:
@@ -166,12 +188,12 @@ def _take_items(owner: Owner, tx: Transaction, plan: Plan) -> _Taken:
     gone = plan.whole | {kept.id for kept in orphans}
     rewritten = [*(cut.id for cut in partial), *(kept.id for kept in reworded)]
     touched = [*gone, *rewritten]
-    recalled_in = search.sessions_that_recalled(tx, touched)
+    shown_in = search.sessions_shown(tx, touched)
     rewrite_texts(owner, tx, partial)
     work.schedule(tx, "index", rewritten, owner.now())
     _bury(tx, gone, [cut.id for cut in partial])
     erasure_writes.delete_items(tx, gone)
-    return _Taken(gone, touched, orphans, recalled_in)
+    return _Taken(gone, touched, orphans, shown_in)
 
 
 def _clear_sessions(owner: Owner, tx: Transaction, sessions: set[str], naming: set[str]) -> int:
@@ -209,26 +231,32 @@ def _bury(tx: Transaction, gone: Collection[str], cut: Collection[str]) -> None:
 
 
 def _clear_threads(
-    tx: Transaction, plan: Plan, exposed: set[str], touched: Sequence[str]
+    tx: Transaction, plan: Plan, exposed: set[str], touched: Sequence[str], cuts: AliasCuts
 ) -> tuple[int, tuple[str, ...]]:
     """Returns how many checkpoints went, and the threads that are left to their host."""
     threads = erasure_writes.own_threads(tx)
     everything = plan.scope.kind == "everything"
     held = set(threads) if everything else exposed & threads.keys()
     # A checkpoint also holds what no episode does: a tool call's arguments, or the report of what a turn replaced.
-    has_item, topic = id_finder(touched), Topic(plan.scope.about) if plan.scope.about else None
-    holding = checkpoints.holding(
-        tx, threads.keys() - held, lambda text: (topic is not None and topic.is_spelled_in(text)) or has_item(text)
-    )
+    has_item, topic = id_finder(touched), plan.scope.topic
+    # Any extraction may have been shown a subject, and its result then repeats the names.
+    names = [re.escape(row.text) for row in cuts.lost if not (row.is_relation or everything)]
+    has_name = re.compile("|".join(names) or "(?!)").search
+
+    def holds(text: str) -> bool:
+        return (topic is not None and topic.is_spelled_in(text)) or has_item(text) or bool(has_name(text))
+
+    holding = checkpoints.holding(tx, threads.keys() - held, holds)
     return checkpoints.delete(tx, held | holding), tuple(sorted(thread for thread in held if threads[thread]))
 
 
 def unheld(tx: Transaction, names: Sequence[str]) -> set[str]:
-    """A name that other memories still hold keeps its placeholder, and so stays masked wherever it turns up."""
+    """A name that other memories or an alias still hold keeps its placeholder, and so stays masked wherever it turns up."""
     its_terms = {name: terms(name) for name in names}
     frequency = search.term_frequencies(tx, set(chain.from_iterable(its_terms.values())))
     rarest = {name: min(its_terms[name], key=lambda term: frequency.get(term, 0), default="") for name in names}
-    return rarest.keys() - search.values_held(tx, rarest)
+    called = {row.text.casefold() for row in search.alias_rows(tx)} if names else set()
+    return {name for name in rarest.keys() - search.values_held(tx, rarest) if name.casefold() not in called}
 
 
 def _is_still_mentioned(tx: Transaction, topic: Topic) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gieok.memory.erasure.erase import DISK_SCRUB_DUE, erase
 from gieok.memory.erasure.mentions import find_mentions
+from gieok.memory.erasure.names import alias_cuts, one_subject
 from gieok.memory.erasure.plan import Item, Plan, Receipt, Scope, ScopeKind
 from gieok.memory.erasure.planning import make_plan
 from gieok.memory.erasure.topic import Topic
@@ -19,7 +20,7 @@ from gieok.memory.owner import Owner, moment
 from gieok.memory.records import id_finder
 from gieok.memory.search.recall import find
 from gieok.memory.search.results import Hit, Query
-from gieok.memory.store import checkpoints, erasure_log, erasure_search, erasure_writes, placeholders
+from gieok.memory.store import aliases, checkpoints, erasure_log, erasure_search, erasure_writes, placeholders
 from gieok.memory.store.disk import scrub_if_possible
 from gieok.memory.store.migrate import SCHEMA
 from gieok.memory.store.transaction import Transaction
@@ -45,6 +46,7 @@ def scope_of(
     owner: Owner,
     *,
     about: str | None = None,
+    subject: str | None = None,
     ids: str | Sequence[str] | None = None,
     also: str | Sequence[str] | None = None,
     session: str | None = None,
@@ -57,6 +59,7 @@ def scope_of(
     items = _ids(ids)
     given: dict[ScopeKind, bool] = {
         "everything": everything is True,
+        "subject": subject is not None,
         "topic": about is not None,
         "session": session is not None,
         "period": since is not None or until is not None,
@@ -65,7 +68,11 @@ def scope_of(
     }
     kinds = [kind for kind, is_given in given.items() if is_given]
     if not kinds or (everything and len(kinds) > 1):
-        raise InputError("Say what to forget: an id, a topic, a session, a period or a document, or else everything.")
+        raise InputError(
+            "Say what to forget: an id, a topic, a subject, a session, a period or a document, or else everything."
+        )
+    if subject is not None and any(given[kind] for kind in ("topic", "session", "period")):
+        raise InputError("A subject goes whole: give it no topic, session or period.")
     start = None if since is None else _bound(owner, since, after=False)
     end = None if until is None else _bound(owner, until, after=True)
     if start and end and start >= end:
@@ -75,6 +82,7 @@ def scope_of(
         ids=(*items, *([] if document is None else [_document(owner, document)])),
         also=_ids(also),
         about=None if about is None else Topic(owner.engine.without_secrets(about)).words,
+        subject=None if subject is None else _subject(owner, subject),
         session=None if session is None else identifier(session, "session id"),
         start=start,
         end=end,
@@ -85,15 +93,15 @@ def preview(owner: Owner, scope: Scope, request: str = "") -> Receipt:
     owner.now()
     with owner.read() as tx:
         plan, taken, offered = make_plan(owner, tx, scope, offering=True)
-        mentions = find_mentions(tx, plan)
+        mentions = find_mentions(tx, plan, alias_cuts(tx, plan))
         counts = plan.counts | Counter[str](mention.kind for mention in mentions) | _remnants(tx, plan, request)
     return Receipt(
         scope=scope.kind,
         counts=counts,
         trimmed=plan.counts_without(plan.whole),
         items=taken.items(),
-        mentions=mentions,
-        similar=offered.items()[:_ALIKE] or _similar(owner, plan),
+        mentions=() if scope.kind == "everything" else mentions,
+        similar=offered.items()[: None if scope.subject else _ALIKE] or _similar(owner, plan),
         _plan=plan,
     )
 
@@ -148,10 +156,11 @@ def _remnants(tx: Transaction, plan: Plan, request: str) -> dict[str, int]:
     """
     scope = plan.scope
     if scope.kind == "everything" and not plan.cuts:
-        return dict(+Counter(word=len(placeholders.words(tx)), placeholder=len(placeholders.numbers(tx))))
-    if not (scope.about and scope.is_unbounded):
+        listed = Counter(word=len(placeholders.words(tx)), never=len(aliases.nevers(tx)))
+        return dict(listed + Counter(placeholder=len(placeholders.numbers(tx))))
+    topic = scope.topic
+    if topic is None or not scope.is_unbounded:
         return {}
-    topic = Topic(scope.about)
 
     def names_it(text: str) -> bool:
         return topic.is_in_encoded(text.replace(request, " ") if request else text)
@@ -213,6 +222,11 @@ def _bound(owner: Owner, value: date | str, *, after: bool) -> datetime:
         return when + timedelta(microseconds=after)
     day = min(max(when, date(2, 1, 1)), date(9998, 1, 1))
     return owner.local(datetime.combine(day + timedelta(after), time.min))
+
+
+def _subject(owner: Owner, subject: str) -> str:
+    with owner.read() as tx:
+        return one_subject(tx, identifier(subject, "subject"))
 
 
 def _document(owner: Owner, document: str | Path) -> str:

@@ -1,21 +1,25 @@
-"""Where a topic stands in no item, but in what was written about one: a summary, an attribute or a thread's title."""
+"""What goes that is no item: aliases, and the summaries, attributes, thread titles and nevers that name a topic."""
 
 from collections.abc import Collection
 
+from gieok.memory.erasure.names import AliasCuts
 from gieok.memory.erasure.plan import Mention, Plan, Scope
 from gieok.memory.erasure.topic import Topic
 from gieok.memory.records import Session
-from gieok.memory.store import aegra, sessions
+from gieok.memory.store import aegra, aliases, sessions
 from gieok.memory.store import erasure_search as search
 from gieok.memory.store.transaction import Transaction
 
 
-def find_mentions(tx: Transaction, plan: Plan) -> tuple[Mention, ...]:
+def find_mentions(tx: Transaction, plan: Plan, cuts: AliasCuts) -> tuple[Mention, ...]:
+    names = [Mention("alias", row.subject, row.text) for row in cuts.lost]
+    topic = plan.scope.topic
+    return (*names, *(_naming(tx, plan, topic) if topic else ()))
+
+
+def _naming(tx: Transaction, plan: Plan, topic: Topic) -> tuple[Mention, ...]:
     """Those in the plan's session and period, but for the attribute of a memory that goes or is spared."""
-    scope = plan.scope
-    if not scope.about:
-        return ()
-    topic, settled = Topic(scope.about), plan.whole.union(plan.spared)
+    scope, settled = plan.scope, plan.whole.union(plan.spared)
     summaries = [
         Mention("summary", session.id, session.summary)
         for session in search.summaries_holding(tx, topic.spelling)
@@ -31,7 +35,8 @@ def find_mentions(tx: Transaction, plan: Plan) -> tuple[Mention, ...]:
         for thread, text in aegra.labels(tx).items()
         if topic.is_in(text) and _reaches(scope, thread, sessions.get(tx, thread))
     ]
-    return (*(mention for mention in (*summaries, *attributes) if topic.is_in(mention.text)), *titles)
+    nevers = [Mention("never", "", word) for word in aliases.nevers(tx) if scope.is_unbounded and not plan.spared]
+    return (*(mention for mention in (*summaries, *attributes, *nevers) if topic.is_in(mention.text)), *titles)
 
 
 def holders(mentions: Collection[Mention], kind: str) -> set[str]:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, Self
 
+from gieok.memory.erasure.topic import Topic
 from gieok.memory.language.phrases import phrase
 from gieok.memory.language.sentences import Span, around, overlaps
 from gieok.memory.records import Document, Episode, Kept, Kind
 from gieok.memory.store.backups import Backup
 from gieok.memory.store.erasure_search import Trace
 
-ScopeKind = Literal["memory", "session", "period", "topic", "document", "everything"]
+ScopeKind = Literal["memory", "session", "period", "topic", "subject", "document", "everything"]
 
 Reason = Literal[
     "chosen",  # by its id or path
@@ -21,6 +22,7 @@ Reason = Literal[
     "in_session",
     "in_period",
     "names_topic",
+    "about_subject",
     "earlier_version",  # of a memory that was chosen
     "source",  # a memory that goes was learned from these words
     "learned",  # from words that go
@@ -38,6 +40,8 @@ class Scope:
     ids: tuple[str, ...] = ()
     also: tuple[str, ...] = ()  # the ids of what its preview only offered
     about: str | None = None
+    subject: str | None = None  # its id
+    names: tuple[str, ...] = field(default=(), compare=False)  # the subject's unambiguous ones, found when planning
     session: str | None = None
     start: datetime | None = None
     end: datetime | None = None  # exclusive
@@ -45,6 +49,12 @@ class Scope:
     def covers(self, session: str | None, said_at: datetime) -> bool:
         in_period = (self.start is None or said_at >= self.start) and (self.end is None or said_at < self.end)
         return in_period and self.session in (None, session)
+
+    @property
+    def topic(self) -> Topic | None:
+        """The words that go wherever they stand."""
+        words = (self.about,) if self.about else self.names
+        return Topic(*words) if words else None
 
     @property
     def is_unbounded(self) -> bool:
@@ -106,10 +116,10 @@ class Item:
 
 @dataclass(frozen=True)
 class Mention:
-    """A topic's name in something that Gieok or a client wrote about the items, and that goes with the topic."""
+    """What goes besides the items: an alias, or a label that names the topic."""
 
-    kind: Literal["summary", "attribute", "title"]
-    of: str  # the id of its session, memory or thread
+    kind: Literal["summary", "attribute", "title", "alias", "never"]
+    of: str  # the id of its session, memory, thread or subject; empty for a word of the `never` list
     text: str
 
 

@@ -1,16 +1,17 @@
 """From a scope to all that it takes: the items it names, their sources, and what repeats or was worded from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time
 from pathlib import Path
 from typing import NamedTuple
 
 from gieok.memory.erasure.echoes import Echoes
+from gieok.memory.erasure.names import names_of
 from gieok.memory.erasure.plan import Cut, Draft, Plan, Reason, Scope, Target
 from gieok.memory.erasure.topic import Topic
 from gieok.memory.errors import InputError, NotFoundError
-from gieok.memory.language.sentences import sentences_touching
+from gieok.memory.language.sentences import Span, sentences_touching
 from gieok.memory.owner import Owner
 from gieok.memory.records import LEARNED_KINDS, Kept
 from gieok.memory.store import documents, episodes, memories, users
@@ -38,36 +39,61 @@ def make_plan(owner: Owner, tx: Transaction, scope: Scope, *, offering: bool = F
             draft.take(kept, "everything")
         cuts = tuple(Cut(id=item, kind=kind) for item, kind in search.all_ids(tx))
     else:
-        offered = _take_scope(owner, tx, draft, scope, offering=offering or bool(scope.also))
+        names = names_of(tx, scope.subject) if scope.subject else None
+        scope = replace(scope, names=names.own) if names else scope
+        ambiguous = Topic(*names.ambiguous) if names and names.ambiguous else None
+        offered = _take_scope(owner, tx, draft, scope, ambiguous, offering=offering or bool(scope.also))
         cuts = tuple(marked.cut() for marked in draft)
     return Planned(Plan(user=tx.user_id, scope=scope, erasures=erasures, cuts=cuts), draft, offered)
 
 
-def _take_scope(owner: Owner, tx: Transaction, draft: Draft, scope: Scope, *, offering: bool) -> Draft:
-    """Returns what is only alike."""
+def _take_scope(owner: Owner, tx: Transaction, draft: Draft, scope: Scope, ambiguous: Topic | None, *, offering: bool) -> Draft:
+    """Returns what is only alike, or has one of a subject's `ambiguous` names."""
     # What is offered with a topic is a whole item.
     for item in (*scope.ids, *(scope.also if scope.about else ())):
         _take_by_id(tx, draft, item)
+    for kept in search.memories_about(tx, [scope.subject] if scope.subject else []):
+        draft.take(kept, "about_subject")
     # A memory that is named takes the sentences that it came from.
     _take_said(tx, draft, search.traces_of(tx, draft.ids()))
-    if scope.about:
-        _take_topic(tx, draft, scope, Topic(scope.about))
+    if topic := scope.topic:
+        _take_topic(tx, draft, scope, topic)
     elif not scope.is_unbounded:
         _take_within(owner, tx, draft, scope)
     _take_derived(tx, draft)
     echoes, offered = Echoes(tx, draft, literal=scope.kind == "topic"), Draft()
     echoes.take()
     if not scope.about:
-        alike = echoes.alike() if offering else []
-        if not {reply.id for reply, _ in alike}.union(draft.ids()).issuperset(scope.also):
+        taken = set(draft.ids())
+        found = [*echoes.alike(), *(_naming(tx, ambiguous) if ambiguous else ())] if offering else []
+        offers = [(target, spans) for target, spans in found if _id_of(target) not in taken]
+        if not taken.union(_id_of(target) for target, _ in offers).issuperset(scope.also):
             raise InputError("`also` holds something that this preview does not offer: check it, or give it as an id.")
-        for reply, spans in alike:
-            if reply.id in scope.also:
-                draft.take(reply, "chosen", spans)
+        for target, spans in offers:
+            if _id_of(target) in scope.also:
+                draft.take(target, "chosen", spans)
             else:
-                offered.take(reply, "alike", spans)
+                offered.take(target, "alike", spans)
+        ticked = [target.id for target, _ in offers if isinstance(target, Kept) and target.id in scope.also]
+        _take_said(tx, draft, search.traces_of(tx, ticked))
     _take_derived(tx, draft)
     return offered
+
+
+def _naming(tx: Transaction, topic: Topic) -> Iterator[tuple[Target, Sequence[Span] | None]]:
+    """Each item that names it, with those sentences. A memory is whole."""
+    texts: list[tuple[Target, str]] = [
+        *((episode, episode.text) for episode in search.episodes_holding(tx, topic.spelling)),
+        *((document, document.text) for document in search.documents_holding(tx, topic.spelling)),
+        *((trace, trace.quote) for trace in search.traces_holding(tx, topic.spelling) if trace.kind == "digest"),
+    ]
+    yield from ((target, sentences_touching(text, spans)) for target, text in texts if (spans := topic.spans(text)))
+    holding = search.memories_holding(tx, topic.spelling)
+    yield from ((kept, None) for kept in holding if kept.kind != "digest" and topic.is_in(_wording(kept)))
+
+
+def _id_of(target: Target) -> str:
+    return target.memory if isinstance(target, Trace) else target.id
 
 
 def _take_by_id(tx: Transaction, draft: Draft, item: str) -> None:
@@ -89,7 +115,8 @@ def _take_topic(tx: Transaction, draft: Draft, scope: Scope, topic: Topic) -> No
             take_sentences(episode, episode.text)
     holding = search.memories_holding(tx, topic.spelling)
     named = [kept for kept in holding if kept.kind != "digest" and topic.is_in(_wording(kept))]
-    traces = search.traces_of(tx, [kept.id for kept in named])
+    # What an amendment inherited was said before it, and goes only if it names the topic itself.
+    traces = [trace for trace in search.traces_of(tx, [kept.id for kept in named]) if not trace.inherited]
     _take_said(tx, draft, [trace for trace in traces if scope.covers(trace.session, trace.said_at)])
     for kept in named if scope.is_unbounded else ():
         draft.take(kept, "names_topic")
@@ -133,13 +160,14 @@ def _take_said(tx: Transaction, draft: Draft, traces: Sequence[Trace]) -> None:
 
 
 def _take_derived(tx: Transaction, draft: Draft) -> None:
-    """A memory goes when no source of it is left. An inferred one goes with any, since none of them says it."""
+    """A memory goes when no source of its own is left. An inferred one goes with any, since none of them says it."""
     for trace in search.traces_from(tx, draft.ids("episode")):
         if draft.takes_words_of(trace):
             draft.take(trace, "learned")
     lost = {(marked.id, marked.source) for marked in draft if marked.source is not None and marked.is_whole}
     touched = {memory for memory, _ in lost}
-    supported = {trace.memory for trace in search.traces_of(tx, touched) if (trace.memory, trace.number) not in lost}
+    own = [trace for trace in search.traces_of(tx, touched) if not trace.inherited]
+    supported = {trace.memory for trace in own if (trace.memory, trace.number) not in lost}
     for kept in memories.with_ids(tx, touched):
         if kept.id not in supported or kept.origin == "inferred":
             draft.take(kept, "learned")

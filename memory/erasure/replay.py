@@ -71,6 +71,8 @@ def _lost_sentences(text: str, later: str) -> Sequence[Span]:
 
 def _clear_the_rest(owner: Owner, tx: Transaction) -> None:
     """With the topic unknown, whatever is only derived from the items goes wherever it might hold it."""
+    if replaced.is_same_user(tx):
+        erasure_writes.drop_nameless(tx, replaced.clear_names(tx))
     values, words = replaced.lost_labels(tx)
     erasure_writes.delete_placeholders(tx, unheld(tx, values))
     for word in unheld(tx, words):

@@ -38,21 +38,18 @@ _AFTER_CONSONANT, _AFTER_VOWEL = "이랑|으로|이야|이다|이에요|[이은�
 class Topic:
     """Case, accents, width and gaps may differ, and a particle or plural may follow, but "art" is not in "party"."""
 
-    def __init__(self, about: str) -> None:
-        self.words = " ".join(storable(about).split())
-        plain = folding()(self.words)
-        if len(self.words) > MAX_IDENTIFIER or not any(map(str.isalnum, plain)):
-            raise InputError(f"Give a topic as a word or name of up to {MAX_IDENTIFIER} characters.")
-        self._readings = [_Reading(self.words, folding())]
-        if _SPELLED_OUT.search(self.words.lower()) or _SPELLED_OUT.search(plain):
-            self._readings.append(_Reading(self.words, folding(spelled_out=True)))
+    def __init__(self, about: str, *other_names: str) -> None:
+        self.words, *others = (" ".join(storable(name).split()) for name in (about, *other_names))
+        self._has_one_name = not others
+        self._readings = [reading for words in (self.words, *others) for reading in _readings(words)]
 
     @cached_property
     def spelling(self) -> Spelling:
         """It lets through every text that names the topic, and some that do not."""
         fixed = "%".join(letter.text for letter in self._readings[0].letters if has_hangul(letter.text))
         pattern = "|".join(reading.pattern_for_postgres() for reading in self._readings)
-        return Spelling(pattern, [reading.outline() for reading in self._readings], f"%{fixed}%")
+        outlines = [reading.outline() for reading in self._readings]
+        return Spelling(pattern, outlines, f"%{fixed}%" if self._has_one_name else "%")
 
     def spans(self, text: str) -> list[Span]:
         return sorted({span for reading in self._readings for span in reading.spans(text, as_word=True)})
@@ -145,6 +142,15 @@ class _Reading:
         return (letter.at_seam or len(self.letters) >= _TAKES_A_SPACE) and bool(
             is_name or (terms(before) and terms(after))
         )
+
+
+def _readings(words: str) -> Iterator[_Reading]:
+    plain = folding()(words)
+    if len(words) > MAX_IDENTIFIER or not any(map(str.isalnum, plain)):
+        raise InputError(f"Give a topic as a word or name of up to {MAX_IDENTIFIER} characters.")
+    yield _Reading(words, folding())
+    if _SPELLED_OUT.search(words.lower()) or _SPELLED_OUT.search(plain):
+        yield _Reading(words, folding(spelled_out=True))
 
 
 def _letters(topic: Folded) -> list[_Letter]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from gieok.memory.language.korean import has_hangul
 from gieok.memory.language.phrasebook import Phrasebook
+from gieok.memory.language.sentences import sentences
 
 LONGEST_NAME = 80
 
@@ -41,6 +42,11 @@ def keys_in(text: str) -> dict[str, tuple[int, int]]:
                 before = _letters(text[first.start() : last.start()])
                 found |= {before + stem: (first.start(), last.end()) for stem in _stems(last[0])}
     return found
+
+
+def names_in(text: str) -> set[str]:
+    """The keys in each of its sentences, since `keys_in` passes over the middle of a long text."""
+    return {key for start, end in sentences(text) for key in keys_in(text[start:end])}
 
 
 def is_relation(alias: str) -> bool:

@@ -32,6 +32,8 @@ _TEXTUAL = frozenset({"text", "varchar", "_text", "json", "jsonb"})
 _READ_AS = {"bytea": "{}", "_text": "array_to_string({}, ',')"}
 # In JSON, an escaped line break would pass for the first letter of the word after it.
 _READ_AS |= dict.fromkeys(("json", "jsonb"), r"regexp_replace({}::text, '\\[nrt]', ' ', 'g')")
+# A tense and a matter are each one of a few labels of ours.
+_NOT_THE_USERS = ("user_id", "tense", "matter")
 _WHOSE = {
     "user_id": "user_id = %(user)s",
     "thread_id": "thread_id IN (SELECT thread_id FROM threads WHERE user_id = %(user)s)",
@@ -51,6 +53,21 @@ class Trace:
     episode: str | None
     start: int
     end: int
+    inherited: bool
+
+
+@dataclass(frozen=True)
+class AliasRow:
+    """One saying of an alias, as a row that can be moved or deleted."""
+
+    number: int
+    subject: str
+    text: str
+    key: str
+    is_relation: bool
+    said_at: datetime
+    session: str | None
+    episode: str | None
 
 
 @dataclass(frozen=True)
@@ -101,6 +118,28 @@ def memories_holding(tx: Transaction, spelling: Spelling) -> list[Kept]:
     return memories.select(tx, holds(labelled), **vars(spelling))
 
 
+def memories_about(tx: Transaction, subjects: Collection[str]) -> list[Kept]:
+    """Whatever their status."""
+    return memories.select(tx, "subject_id = ANY(%(ids)s) ORDER BY said_at, id", ids=list(subjects)) if subjects else []
+
+
+def alias_rows(tx: Transaction) -> list[AliasRow]:
+    query = """
+        SELECT number, subject, text, key, is_relation, said_at, session, episode FROM aliases
+        WHERE user_id = %(user)s ORDER BY number
+    """
+    return tx.records(AliasRow, query)
+
+
+def episodes_with_aliases(tx: Transaction) -> set[str]:
+    """Those that are still stored."""
+    query = """
+        SELECT id FROM episodes
+        WHERE user_id = %(user)s AND id = ANY(ARRAY(SELECT episode FROM aliases WHERE user_id = %(user)s))
+    """
+    return set(tx.column(query))
+
+
 def documents_holding(tx: Transaction, spelling: Spelling) -> list[Document]:
     query = f"""
         SELECT id, path, text, added_at, local_only FROM documents
@@ -139,18 +178,23 @@ def digest_entries(tx: Transaction) -> list[Trace]:
     return _traces(tx, "kind = 'digest'")
 
 
-def sessions_that_recalled(tx: Transaction, ids: Collection[str]) -> set[str]:
-    query = "SELECT DISTINCT session FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s)"
+def sessions_shown(tx: Transaction, ids: Collection[str]) -> set[str]:
+    query = """
+        SELECT session FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s)
+        UNION SELECT session FROM briefed WHERE user_id = %(user)s AND item = ANY(%(ids)s)
+    """
     return set(tx.column(query, ids=list(ids)))
 
 
-def first_recalls(tx: Transaction, ids: Collection[str]) -> list[tuple[str, str, datetime | None]]:
-    """Each item with a session in which it was recalled, and when that first happened, if it is known."""
+def first_showings(tx: Transaction, ids: Collection[str]) -> list[tuple[str, str, datetime | None, bool]]:
+    """Each item with a session that was given it, since when if that is known, and whether it was only briefed."""
     query = """
-        SELECT item, session, CASE WHEN times = 1 THEN recalled_at ELSE first_recalled_at END AS at FROM recalls
+        SELECT item, session, CASE WHEN times = 1 THEN recalled_at ELSE first_recalled_at END AS at, false AS briefed
+        FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s) AND session <> ''
+        UNION ALL SELECT item, session, first_at, true FROM briefed
         WHERE user_id = %(user)s AND item = ANY(%(ids)s) AND session <> ''
     """
-    return [(row["item"], row["session"], row["at"]) for row in tx.rows(query, ids=list(ids))]
+    return [(row["item"], row["session"], row["at"], row["briefed"]) for row in tx.rows(query, ids=list(ids))]
 
 
 def term_frequencies(tx: Transaction, terms: Collection[str]) -> dict[str, int]:
@@ -306,7 +350,7 @@ def _episodes(tx: Transaction, condition: str, **parameters: Any) -> list[Episod
 
 def _traces(tx: Transaction, condition: str, **parameters: Any) -> list[Trace]:
     query = f"""
-        SELECT number, memory, kind, quote, sources.said_at, sources.session, episode, start, "end"
+        SELECT number, memory, kind, quote, sources.said_at, sources.session, episode, start, "end", inherited
         FROM sources JOIN memories ON memories.user_id = %(user)s AND id = memory
         WHERE sources.user_id = %(user)s AND {condition} ORDER BY sources.said_at, number
     """
@@ -317,7 +361,7 @@ def _texts_of_rows(tx: Transaction, table: sql.Identifier, columns: dict[str, st
     values = [
         sql.SQL(_READ_AS.get(kind, "{}::text")).format(sql.Identifier(name))
         for name, kind in columns.items()
-        if name != "user_id" and (kind in _TEXTUAL or kind == "bytea")
+        if name not in _NOT_THE_USERS and (kind in _TEXTUAL or kind == "bytea")
     ]
     query = sql.SQL("SELECT {} FROM {} WHERE {}").format(sql.SQL(", ").join(values), table, sql.SQL(whose))
     with tx.cursor.connection.cursor("scan", row_factory=tuple_row, binary=True) as cursor:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from gieok.memory.records import Episode
-from gieok.memory.store.erasure_search import Spelling, Trace, holds
+from gieok.memory.store.erasure_search import AliasRow, Spelling, Trace, holds
 from gieok.memory.store.recalls import NO_REASONS
 from gieok.memory.store.transaction import Transaction
 
@@ -34,7 +34,13 @@ def delete_items(tx: Transaction, ids: Collection[str]) -> None:
         "DELETE FROM memories WHERE user_id = %(user)s AND id = ANY(%(ids)s)",
         "DELETE FROM documents WHERE user_id = %(user)s AND id = ANY(%(ids)s)",
         "DELETE FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s)",
-        "DELETE FROM work WHERE user_id = %(user)s AND task IN ('extract', 'index') AND item = ANY(%(ids)s)",
+        "DELETE FROM briefed WHERE user_id = %(user)s AND item = ANY(%(ids)s)",
+        # The job marks how far it has got by a fact's id, so it starts again.
+        """
+        INSERT INTO work (user_id, task, item, due_at) SELECT user_id, task, '', due_at FROM work
+        WHERE user_id = %(user)s AND task = 'place' AND item = ANY(%(ids)s) ON CONFLICT DO NOTHING
+        """,
+        "DELETE FROM work WHERE user_id = %(user)s AND task IN ('extract', 'index', 'place') AND item = ANY(%(ids)s)",
         "UPDATE memories SET superseded_by = NULL WHERE user_id = %(user)s AND superseded_by = ANY(%(ids)s)",
         "UPDATE memories SET superseded_in = NULL WHERE user_id = %(user)s AND superseded_in = ANY(%(ids)s)",
     ):
@@ -99,6 +105,28 @@ def detach_recalls(tx: Transaction, sessions: Collection[str]) -> None:
         SET recalled_at = greatest(old.recalled_at, excluded.recalled_at), times = old.times + excluded.times
     """
     tx.run(query, sessions=[session for session in sessions if session])
+    tx.run("DELETE FROM briefed WHERE user_id = %(user)s AND session = ANY(%(sessions)s)", sessions=list(sessions))
+
+
+def rewrite_aliases(tx: Transaction, dropped: Collection[AliasRow], moved: Collection[AliasRow]) -> None:
+    row = "user_id = %(user)s AND subject = %(subject)s AND number = %(number)s"
+    tx.run_many(f"DELETE FROM aliases WHERE {row}", map(vars, dropped))
+    query = f"UPDATE aliases SET said_at = %(said_at)s, session = %(session)s, episode = %(episode)s WHERE {row}"
+    tx.run_many(query, map(vars, moved))
+
+
+def drop_nameless(tx: Transaction, subjects: Collection[str]) -> list[str]:
+    """A subject is no more than its aliases. Returns those that have none, to which no memory now points."""
+    query = """
+        WITH nameless AS (
+            SELECT id FROM unnest(%(ids)s::text[]) AS id
+            WHERE NOT EXISTS (SELECT FROM aliases WHERE user_id = %(user)s AND subject = id)
+        ), detached AS (
+            UPDATE memories SET subject_id = NULL WHERE user_id = %(user)s AND subject_id = ANY(ARRAY(TABLE nameless))
+        )
+        TABLE nameless
+    """
+    return tx.column(query, ids=list(subjects)) if subjects else []
 
 
 def clear_summaries(tx: Transaction, sessions: Collection[str]) -> list[str]:
@@ -153,8 +181,8 @@ def own_threads(tx: Transaction) -> Mapping[str, bool]:
 
 def delete_the_rest(tx: Transaction) -> None:
     """What remains is the user's id, the erasure log, tombstones, tokens and the ids of their threads."""
-    for table in ("placeholders", "words", "disclosures", "recalls"):
+    for table in ("placeholders", "words", "nevers", "aliases", "disclosures", "recalls", "briefed"):
         tx.run(f"DELETE FROM {table} WHERE user_id = %(user)s")
     tx.run("UPDATE sessions SET summary = '', summarised_through = 0 WHERE user_id = %(user)s")
-    tx.run("DELETE FROM work WHERE user_id = %(user)s AND task = 'consolidate'")
+    tx.run("DELETE FROM work WHERE user_id = %(user)s AND task IN ('consolidate', 'place')")
     tx.run("UPDATE users SET zone = NULL WHERE user_id = %(user)s")

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from gieok.memory.records import Episode, Kind
-from gieok.memory.store import episodes
+from gieok.memory.store import episodes, recalls
 from gieok.memory.store.transaction import Transaction
 
 Table = Literal["episodes", "memories"]
@@ -146,7 +146,7 @@ def restart_if_pinned(tx: Transaction, item: str, now: datetime) -> None:
 
 def delete_episodes(tx: Transaction, ids: Collection[str]) -> None:
     tx.run("DELETE FROM episodes WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids))
-    tx.run("DELETE FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s)", ids=list(ids))
+    recalls.drop(tx, ids)
 
 
 def _lives(table: Table, among: str) -> str:

@@ -13,15 +13,25 @@ from gieok.memory.store.transaction import Row, Transaction
 _PAGE = 256
 _LIFETIME_BEGAN = "greatest(stored_at, unpinned_at) AS stored_at"
 _MINE = "WHERE user_id = %(user)s"
-_COUNTED = ("words", "sessions", "episodes", "memories", "conflicts", "documents", "work", "tombstones")
+_COUNTED = ("words", "nevers", "sessions", "episodes", "memories", "conflicts", "documents", "briefed", "work", "tombstones")
 
 
 def size(tx: Transaction) -> int:
-    return int(tx.value("SELECT " + " + ".join(f"(SELECT count(*) FROM {table} {_MINE})" for table in _COUNTED)))
+    counts = " + ".join(f"(SELECT count(*) FROM {table} {_MINE})" for table in _COUNTED)
+    return int(tx.value(f"SELECT count(DISTINCT subject) + {counts} FROM aliases {_MINE}"))
+
+
+def is_placed(tx: Transaction) -> bool:
+    """False while facts still wait for their subjects and tenses."""
+    return not tx.value(f"SELECT EXISTS (SELECT FROM work {_MINE} AND task = 'place')")
 
 
 def words(tx: Transaction) -> Iterator[Row]:
     return rows(tx, f"SELECT word, hidden FROM words {_MINE} ORDER BY word")
+
+
+def nevers(tx: Transaction) -> Iterator[Row]:
+    return rows(tx, f"SELECT word FROM nevers {_MINE} ORDER BY word")
 
 
 def sessions(tx: Transaction) -> Iterator[Row]:
@@ -46,19 +56,28 @@ def memories(tx: Transaction, kind: Kind, *, superseded: bool) -> Iterator[Row]:
     query = f"""
         SELECT id, kind, text, said_at, confirmed_at, {_LIFETIME_BEGAN}, status, origin, subject, attribute, topics,
             importance, outcome, scope, session, passing, changeable, pinned, imported, superseded_at, superseded_by,
-            superseded_in
+            superseded_in, subject_id, tense, holds_from, holds_until, matter
         FROM memories LEFT JOIN rules USING (user_id, id) {_MINE}
         AND kind = %(kind)s AND (status = 'superseded') = %(superseded)s ORDER BY said_at, id
     """
     sources = f"""
-        SELECT quote, said_at, session, episode, start, "end" FROM sources {_MINE} AND memory = parent ORDER BY number
+        SELECT quote, said_at, session, episode, start, "end", inherited FROM sources
+        {_MINE} AND memory = parent ORDER BY number
     """
     for page in _pages(tx, query, _PAGE, kind=kind, superseded=superseded):
         yield from _with_recalls(tx, _nested(tx, page, "sources", sources))
 
 
+def subjects(tx: Transaction) -> Iterator[Row]:
+    aliases = f"""
+        SELECT text, is_relation, said_at, session, episode FROM aliases {_MINE} AND subject = parent ORDER BY number
+    """
+    for page in _pages(tx, f"SELECT DISTINCT subject AS id FROM aliases {_MINE} ORDER BY id", _PAGE):
+        yield from _nested(tx, page, "aliases", aliases)
+
+
 def conflicts(tx: Transaction) -> Iterator[Row]:
-    return rows(tx, f"SELECT newer, older FROM conflicts {_MINE} ORDER BY newer, older")
+    return rows(tx, f"SELECT newer, older, unsure FROM conflicts {_MINE} ORDER BY newer, older")
 
 
 def documents(tx: Transaction) -> Iterator[Row]:
@@ -66,9 +85,14 @@ def documents(tx: Transaction) -> Iterator[Row]:
         yield from _with_recalls(tx, page)
 
 
+def briefed(tx: Transaction) -> Iterator[Row]:
+    return rows(tx, f"SELECT item, session, first_at FROM briefed {_MINE} ORDER BY item, session")
+
+
 def work(tx: Transaction) -> Iterator[Row]:
-    """All but indexing, which an import does anyway."""
-    return rows(tx, f"SELECT task, item, due_at FROM work {_MINE} AND task <> 'index' ORDER BY task, item")
+    """All but indexing, which an import does anyway, and placing, of which the header tells."""
+    query = f"SELECT task, item, due_at FROM work {_MINE} AND task NOT IN ('index', 'place') ORDER BY task, item"
+    return rows(tx, query)
 
 
 def tombstone_keys(tx: Transaction) -> Iterator[Row]:

@@ -79,14 +79,30 @@ def lasting_wordings(tx: Transaction) -> Iterator[Row]:
     return exports.rows(tx, query)
 
 
-def add_conflicts(tx: Transaction, pairs: Sequence[Mapping[str, str | None]]) -> None:
+def add_conflicts(tx: Transaction, pairs: Sequence[Mapping[str, Any]]) -> None:
     """Only between two memories that are both here and current."""
     query = f"""
-        INSERT INTO conflicts SELECT %(user)s, %(newer)s, %(older)s
+        INSERT INTO conflicts SELECT %(user)s, %(newer)s, %(older)s, %(unsure)s
         WHERE 2 = (SELECT count(*) FROM memories {_MINE} AND id IN (%(newer)s, %(older)s) AND {CURRENT})
         ON CONFLICT DO NOTHING
     """
     tx.run_many(query, pairs)
+
+
+def add_briefed(tx: Transaction, rows: Sequence[Mapping[str, Any]], *, any_session: bool) -> None:
+    """Only for an item that is here and, unless `any_session`, a session that is."""
+    tables = ("memories", "episodes", "documents")
+    is_here = " OR ".join(f"EXISTS (SELECT FROM {table} {_MINE} AND id = %(item)s)" for table in tables)
+    query = f"""
+        INSERT INTO briefed AS old SELECT %(user)s, %(item)s, %(session)s, %(first_at)s
+        WHERE ({is_here}) AND (%(any_session)s OR EXISTS (SELECT FROM sessions {_MINE} AND id = %(session)s))
+        ON CONFLICT (user_id, item, session) DO UPDATE SET first_at = least(old.first_at, excluded.first_at)
+    """
+    tx.run_many(query, [{**row, "any_session": any_session} for row in rows])
+
+
+def subjects_of_memories(tx: Transaction) -> list[str]:
+    return tx.column(f"SELECT DISTINCT subject_id FROM memories {_MINE} AND subject_id IS NOT NULL")
 
 
 def add_work(tx: Transaction, jobs: Sequence[Mapping[str, Any]]) -> None:

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from gieok.memory.records import Kept, Kind, Source
+from gieok.memory.store import recalls
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.store.visibility import CURRENT, LASTING, MEMORY_SEEN
 
@@ -64,7 +65,7 @@ def save(tx: Transaction, kept: Kept) -> None:
 def delete(tx: Transaction, ids: Collection[str]) -> None:
     if ids:
         tx.run("DELETE FROM memories WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids))
-        tx.run("DELETE FROM recalls WHERE user_id = %(user)s AND item = ANY(%(ids)s)", ids=list(ids))
+        recalls.drop(tx, ids)
 
 
 def select(tx: Transaction, condition: str, **parameters: Any) -> list[Kept]:

@@ -96,6 +96,11 @@ def record(tx: Transaction, whys: Mapping[str, Why], session: str, at: datetime,
     return True
 
 
+def drop(tx: Transaction, items: Collection[str]) -> None:
+    for table in ("recalls", "briefed"):
+        tx.run(f"DELETE FROM {table} WHERE user_id = %(user)s AND item = ANY(%(ids)s)", ids=list(items))
+
+
 def last(tx: Transaction, item: str) -> Use | None:
     query = f"""
         SELECT recalled_at, sum(times) OVER () AS times, {REASONS} FROM recalls

@@ -15,7 +15,7 @@ from gieok.memory.store.recalls import NO_REASONS
 from gieok.memory.store.transaction import Transaction
 
 _CARRIED_OVER = ("users", "erasure_log", "scrubs_due", "tombstones", "tombstone_keys", "revocations", "backups")
-_COMPARED = ("episodes", "memories", "documents", "sources", "rules", "sessions", "placeholders", "words")
+_COMPARED = ("episodes", "memories", "documents", "sources", "rules", "sessions", "placeholders", "words", "aliases", "nevers")
 # A session's end drops or merges the first two. The others can lose a source for which no message's tombstone speaks.
 _DOUBTFUL = """
     own.passing OR own.status = 'candidate' OR own.kind = 'digest' OR (
@@ -151,6 +151,25 @@ def lost_labels(tx: Transaction) -> tuple[list[str], list[str]]:
     """The placeholders' values, and the listed words, that the replaced store no longer had."""
     query = "SELECT {0} FROM {1} WHERE user_id = %(user)s EXCEPT SELECT {0} FROM replaced_{1} WHERE user_id = %(user)s"
     return tx.column(query.format("value", "placeholders")), tx.column(query.format("word", "words"))
+
+
+def clear_names(tx: Transaction) -> set[str]:
+    """Keeps only the aliases and nevers that the replaced store still had. Returns the subjects that lost any."""
+    tx.run("""
+        DELETE FROM nevers WHERE user_id = %(user)s
+        AND lower(word) NOT IN (SELECT lower(word) FROM replaced_nevers WHERE user_id = %(user)s)
+    """)
+    # A row keeps its number when subjects are merged or split, and when an erasure gives it another source.
+    same = "own.user_id = %(user)s AND (later.user_id, later.number, later.text) = (own.user_id, own.number, own.text)"
+    tx.run(f"""
+        UPDATE aliases AS own SET said_at = later.said_at, session = later.session, episode = later.episode
+        FROM replaced_aliases AS later WHERE {same}
+    """)
+    query = f"""
+        DELETE FROM aliases AS own WHERE user_id = %(user)s
+        AND NOT EXISTS (SELECT FROM replaced_aliases AS later WHERE {same}) RETURNING subject
+    """
+    return set(tx.column(query))
 
 
 def clear_asides(tx: Transaction) -> list[str]:

@@ -100,6 +100,7 @@ def pin(tx: Transaction, session: str, pinned: bool) -> bool:
 
 def delete_if_empty(tx: Transaction, session: str) -> bool:
     empty = "NOT EXISTS (SELECT FROM episodes WHERE user_id = %(user)s AND session = %(session)s)"
+    tx.run(f"DELETE FROM briefed WHERE user_id = %(user)s AND session = %(session)s AND {empty}", session=session)
     return tx.run(f"DELETE FROM sessions WHERE {_THIS} AND {empty}", session=session) > 0
 
 

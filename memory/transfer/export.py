@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any, Literal, get_args
@@ -126,7 +126,8 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
 def _json_lines(snapshot: _Snapshot) -> Generator[str, None, None]:
     tx = snapshot.tx
     header = {"format": FORMAT, "version": VERSION, "user": tx.user_id, "exported_at": snapshot.now}
-    yield _json_line("header", {**header, "zone": users.profile(tx).zone, "written_by": f"gieok {version('gieok')}"})
+    header |= {"zone": users.profile(tx).zone, "written_by": f"gieok {version('gieok')}"}
+    yield _json_line("header", {**header, "placed": exports.is_placed(tx)})
     for name, rows in _records(tx):
         yield from (_json_line(name, row) for row in snapshot.counting(name, rows))
     yield _json_line("end", {"records": snapshot.counts.total()})
@@ -134,13 +135,16 @@ def _json_lines(snapshot: _Snapshot) -> Generator[str, None, None]:
 
 def _records(tx: Transaction) -> Iterator[tuple[str, Iterable[Row]]]:
     yield "word", exports.words(tx)
+    yield "never", exports.nevers(tx)
     for session in exports.sessions(tx):
         yield "session", [session]
         yield "episode", exports.episodes(tx, session["id"])
     for superseded in (False, True):
         yield from (("memory", exports.memories(tx, kind, superseded=superseded)) for kind in _MEMORY_KINDS)
+    yield "subject", exports.subjects(tx)
     yield "conflict", exports.conflicts(tx)
     yield "document", exports.documents(tx)
+    yield "briefed", exports.briefed(tx)
     yield "work", exports.work(tx)
     yield "tombstone_key", exports.tombstone_keys(tx)
     yield "tombstone", exports.tombstones(tx)
@@ -153,8 +157,10 @@ def _json_line(name: str, row: Row) -> str:
     return line
 
 
-def _spelled(value: datetime | bytes) -> str:
-    return value.astimezone(UTC).isoformat().replace("+00:00", "Z") if isinstance(value, datetime) else value.hex()
+def _spelled(value: date | bytes) -> str:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    return value.isoformat() if isinstance(value, date) else value.hex()
 
 
 def _markdown_lines(snapshot: _Snapshot) -> Generator[str, None, None]:
@@ -166,10 +172,16 @@ def _markdown_lines(snapshot: _Snapshot) -> Generator[str, None, None]:
     history = (row for kind in _MEMORY_KINDS for row in exports.memories(tx, kind, superseded=True))
     yield from _section("No longer current", _memories(snapshot, history))
     conflicts = snapshot.counting("conflict", exports.conflicts(tx))
-    yield from _section("Open conflicts", (f"- `{row['newer']}` against `{row['older']}`" for row in conflicts))
+    pairs = (
+        f"- `{row['newer']}` {'may have changed' if row['unsure'] else 'against'} `{row['older']}`" for row in conflicts
+    )
+    yield from _section("Open conflicts", pairs)
+    yield from _section("Who is who", _subjects(snapshot))
     words = snapshot.counting("word", exports.words(tx))
     listed = (f"- {_inline(row['word'])}: {'hidden' if row['hidden'] else 'allowed'}" for row in words)
     yield from _section("Word lists", listed)
+    nevers = snapshot.counting("never", exports.nevers(tx))
+    yield from _section("Never learned", (f"- {_inline(row['word'])}" for row in nevers))
     yield from _section("Conversations", _conversations(snapshot))
     yield from _section("Documents", _documents(snapshot))
 
@@ -192,6 +204,11 @@ def _memories(snapshot: _Snapshot, rows: Iterable[Row]) -> Iterator[str]:
             row["superseded_by"] and f"replaced by `{row['superseded_by']}`",
             row["status"] == "candidate" and "unconfirmed",
             row["origin"],
+            row["subject_id"] and f"of {row['subject']} (`{row['subject_id']}`)",
+            row["tense"] != "present" and row["tense"],
+            row["holds_from"] and f"from {row['holds_from']}",
+            row["holds_until"] and f"until {row['holds_until']}",
+            row["matter"] and f"private: {row['matter']}",
             row["outcome"],
             row["scope"] and f"for {row['scope']}",
             row["topics"] and f"about {' and '.join(row['topics'])}",
@@ -199,8 +216,20 @@ def _memories(snapshot: _Snapshot, rows: Iterable[Row]) -> Iterator[str]:
         yield f"- {_inline(row['text'])}\n  - {details}"
         # A digest's text is its sources.
         for source in row["sources"] if row["kind"] != "digest" else ():
-            place = f" in {_inline(source['session'])}" if source["session"] else ""
-            yield f'  - From "{_inline(source["quote"])}", {_time(snapshot, source["said_at"])}{place}'
+            opening = "Before it was amended, from" if source["inherited"] else "From"
+            yield f'  - {opening} "{_inline(source["quote"])}", {_when_and_where(snapshot, source)}'
+
+
+def _subjects(snapshot: _Snapshot) -> Iterator[str]:
+    for row in snapshot.counting("subject", exports.subjects(snapshot.tx)):
+        yield f"- `{row['id']}`"
+        for alias in row["aliases"]:
+            kind = "Relation" if alias["is_relation"] else "Name"
+            yield f'  - {kind} "{_inline(alias["text"])}", {_when_and_where(snapshot, alias)}'
+
+
+def _when_and_where(snapshot: _Snapshot, said: Row) -> str:
+    return _time(snapshot, said["said_at"]) + (f" in {_inline(said['session'])}" if said["session"] else "")
 
 
 def _conversations(snapshot: _Snapshot) -> Iterator[str]:

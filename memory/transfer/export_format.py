@@ -4,7 +4,7 @@ Files in this format are kept for years, so these stand apart from the engine's 
 may only be added, with a default.
 """
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
@@ -12,7 +12,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 from gieok.memory.language.text import identifier
 
 FORMAT = "gieok"
-VERSION = 1
+VERSION = 2
 
 
 def _in_range(moment: datetime) -> datetime:
@@ -40,11 +40,16 @@ class Header(Line):
     exported_at: Time
     zone: str | None = None
     written_by: str | None = None
+    placed: bool = False
 
 
 class WordLine(Line):
     word: Name
     hidden: bool
+
+
+class NeverLine(Line):
+    word: Name
 
 
 class Recalled(Line):
@@ -96,6 +101,7 @@ class Quoted(Line):
     episode: Id | None = None
     start: Count
     end: Count
+    inherited: bool = False
 
 
 class MemoryLine(Line):
@@ -121,13 +127,32 @@ class MemoryLine(Line):
     superseded_at: Time | None = None
     superseded_by: Id | None = None
     superseded_in: Id | None = None
+    subject_id: Id | None = None
+    tense: Literal["past", "present", "planned"] = "present"
+    holds_from: date | None = None
+    holds_until: date | None = None
+    matter: Literal["health", "religion", "politics", "sex", "money"] | None = None
     sources: list[Quoted] = []
     recalls: list[Recalled] = []
+
+
+class Called(Line):
+    text: str
+    is_relation: bool
+    said_at: Time
+    session: Name | None = None
+    episode: Id | None = None
+
+
+class SubjectLine(Line):
+    id: Id
+    aliases: list[Called]
 
 
 class ConflictLine(Line):
     newer: Id
     older: Id
+    unsure: bool = False
 
 
 class DocumentLine(Line):
@@ -137,6 +162,12 @@ class DocumentLine(Line):
     added_at: Time
     local_only: bool
     recalls: list[Recalled] = []
+
+
+class BriefedLine(Line):
+    item: Id
+    session: Literal[""] | Name
+    first_at: Time
 
 
 class WorkLine(Line):
@@ -164,11 +195,14 @@ class End(Line):
 TYPES: dict[str, type[Line]] = {
     "header": Header,
     "word": WordLine,
+    "never": NeverLine,
     "session": SessionLine,
     "episode": EpisodeLine,
     "memory": MemoryLine,
+    "subject": SubjectLine,
     "conflict": ConflictLine,
     "document": DocumentLine,
+    "briefed": BriefedLine,
     "work": WorkLine,
     "tombstone_key": KeyLine,
     "tombstone": TombstoneLine,

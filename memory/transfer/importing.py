@@ -10,7 +10,7 @@ from gieok.memory.lifecycle.expire import outlook
 from gieok.memory.owner import Owner
 from gieok.memory.search.indexing import Progress
 from gieok.memory.store import imports, work
-from gieok.memory.transfer.export_format import DocumentLine, Header, Line, MemoryLine, SessionLine
+from gieok.memory.transfer.export_format import DocumentLine, Header, Line, MemoryLine, SessionLine, SubjectLine
 from gieok.memory.transfer.import_report import ImportReport, Tally
 from gieok.memory.transfer.merge.export_lines import ExportMerger
 from gieok.memory.transfer.other_products import FactImporter, import_conversation
@@ -37,6 +37,7 @@ class _Survey:
     formats: set[str] = field(default_factory=set)
     users: set[str] = field(default_factory=set)
     memories: set[str] = field(default_factory=set)  # their ids in the file
+    subjects: set[str] = field(default_factory=set)
     exports: int = 0  # of Gieok's own
     size: int = 0
 
@@ -75,6 +76,8 @@ def survey(parts: Sequence[Part], without_secrets: Callable[[str], str]) -> _Sur
             found.users.add(entry.user)
         if isinstance(entry, MemoryLine | Fact):
             found.memories.add(entry.id)
+        if isinstance(entry, SubjectLine):
+            found.subjects.add(entry.id)
     if not found.formats:
         raise InputError(f"No conversation or memory was found in the file. {UNKNOWN}")
     if len(found.formats) > 1 or found.exports > 1:
@@ -123,7 +126,7 @@ def _store(owner: Owner, wanted: Iterator[Any], found: _Survey, tally: Tally) ->
     # What was left out, and why, would no longer hold after an erasure; so one stops the import.
     take: Callable[[list[Any]], None]
     if tally.report.format == gieok.NAME:
-        take = ExportMerger(owner.fenced(), tally, found.memories).take
+        take = ExportMerger(owner.fenced(), tally, found.memories, found.subjects).take
     elif tally.report.format == mem0.NAME:
         take = FactImporter(owner.fenced(), tally, mem0.NAME, found.memories).take
     else:

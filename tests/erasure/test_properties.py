@@ -15,12 +15,13 @@ from tests.support.model import Call, candidate, keeping
 from tests.support.world import Chat, sweep_after_notice, tables_holding
 
 EXAMPLES = 12  # for each scope, besides one that takes every way
-TALK = ("chat", "tool_result", "record", "chatgpt", "claude", "mem0", "own_export")
+TALK = ("chat", "naming", "amendment", "tool_result", "record", "chatgpt", "claude", "mem0", "own_export")
 BY_HAND = ("remember", "correct")
 # The ways in that each scope reaches. A query is a way in too, and follows every planting.
 REACHES = {
-    "topic": (*TALK, *BY_HAND, "document", "word_list"),
-    "everything": (*TALK, *BY_HAND, "document", "word_list"),
+    "topic": (*TALK, *BY_HAND, "document", "word_list", "never"),
+    "subject": (*TALK, *BY_HAND, "document", "word_list", "never"),
+    "everything": (*TALK, *BY_HAND, "document", "word_list", "never"),
     "memory": (*TALK, *BY_HAND, "document"),
     "period": (*TALK, *BY_HAND),
     # All the facts of mem0 dumps share one session.
@@ -42,6 +43,19 @@ def reply(request):
     return f"So {last['content']}"
 
 
+def extract(request):
+    """Keeps each message whole. "Meet" names a subject, and "Add" amends the list that the same person was given."""
+    message = request.data["message"]
+    first, name, *_ = message.split()
+    if first == "Meet":
+        return {**keeping(candidate(message, subject=name)), "subjects": [{"names": [name], "relation": "tutor"}]}
+    lists = [row for row in request.data.get("known", []) if row[-1].startswith("Buy")] if first == "Add" else []
+    if lists:
+        amends = [{"known": lists[-1][0], "relation": "amend"}]
+        return keeping(candidate(message, f"{lists[-1][-1]}, {name}", bears_on=amends))
+    return keeping(candidate(message))
+
+
 class Planter:
     """Each method is a way in for one word."""
 
@@ -57,6 +71,19 @@ class Planter:
 
     def chat(self):
         self.thread().say(f"{self.word} pays")
+
+    def naming(self):
+        self.thread().say(f"Meet {self.word}")
+        assert self.user.memories(subject=self.word)
+
+    def amendment(self):
+        self.thread().say(f"Buy figs, {self.word}")
+        self.thread().say(f"Add {self.word}-oil")
+        sources = [source for kept in self.user.memories() for source in self.user.why(kept.id).sources]
+        assert any(source.inherited for source in sources)
+
+    def never(self):
+        self.user.never(f"{self.word} gossip")
 
     def tool_result(self):
         self.thread().say(f"Fetch {self.word} now")
@@ -121,6 +148,7 @@ def erase(planter, scope, day):
     user = planter.user
     scopes = {
         "topic": lambda: [{"about": planter.word.upper()}],
+        "subject": lambda: [{"subject": planter.word.upper()}],
         "everything": lambda: [{"everything": True}],
         "period": lambda: [{"since": day, "until": day}],
         "session": lambda: [{"session": session} for session in planter.sessions],
@@ -137,7 +165,7 @@ def test_an_erased_marker_is_in_no_table_and_the_rest_is_still_there(
 ):
     model.always.update(
         reply=reply,
-        extract=lambda request: keeping(candidate(request.data["message"])),
+        extract=extract,
         summarise=lambda request: "\n".join(text for said in request.data["messages"] for text in said.values()),
     )
     memory, numbers, start = open_memory(), count(), clock.now
@@ -153,7 +181,8 @@ def test_an_erased_marker_is_in_no_table_and_the_rest_is_still_there(
     )
     @given(
         st.lists(st.sampled_from(REACHES[scope]), min_size=1, max_size=3, unique=True),
-        st.sampled_from(REACHES["memory"]),
+        # The other word's list would be amended with the marker.
+        st.sampled_from([way for way in REACHES["memory"] if way != "amendment"]),
         st.sampled_from([200, 1]),
         st.booleans(),
     )
@@ -169,7 +198,7 @@ def test_an_erased_marker_is_in_no_table_and_the_rest_is_still_there(
         getattr(other, other_way)()
         clock.advance(days=40)
         day = clock.now.date()
-        for way in marked_ways:
+        for way in dict.fromkeys([*marked_ways, *["naming"] * (scope == "subject")]):
             getattr(marked, way)()
         marked.user.recall("zorblax")
         for session in marked.sessions if ends else ():

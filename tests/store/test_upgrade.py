@@ -117,6 +117,27 @@ def test_a_request_to_forget_that_was_waiting_is_carried_out(model, memory, mina
     assert "Zorblax 주식도 샀어" in texts(memory.user("준호").transcript("회사"))
 
 
+def test_facts_get_their_subjects_from_due_work_with_no_chat_model(database_url, open_memory, model):
+    # As the release would have stored a fact about another. Its other due work would call the model.
+    query = """
+        UPDATE gieok.memories SET text = 'My sister Vanessa moved to Oslo', subject = 'sister'
+        WHERE text = 'I moved to Oslo';
+        UPDATE gieok.sources SET quote = 'My sister Vanessa moved to Oslo' WHERE quote = 'I moved to Oslo';
+        DELETE FROM gieok.work
+    """
+    run(database_url, query)
+    memory = open_memory()
+    mina = memory.user("mina")
+    assert mina.memories(subject="Vanessa") == []
+    mina.export(before := io.BytesIO())
+    memory.user("moved").import_file(io.BytesIO(before.getvalue()))
+    memory.sweep()
+    for user in (mina, memory.user("moved")):
+        assert texts(user.memories(subject="Vanessa")) == ["My sister Vanessa moved to Oslo"]
+    assert model.requests == []
+    assert run(database_url, "SELECT FROM gieok.work WHERE task = 'place'") == []
+
+
 def test_work_that_was_due_is_done(model, memory):
     model.will("extract", keeping(candidate("나는 첼로를 배우고 있어")))
     memory.sweep()

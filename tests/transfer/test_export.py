@@ -4,13 +4,15 @@ import os
 import re
 import stat
 import unicodedata
+from datetime import date
 from pathlib import Path
 
 import psycopg
 import pytest
 
 from gieok import InputError, Turn
-from gieok.memory.transfer.export_format import TYPES, Quoted, Recalled
+from gieok.memory.transfer.export_format import TYPES, Called, Quoted, Recalled
+from tests.store.test_upgrade import cut_to
 from tests.support.model import candidate, judging, keeping
 from tests.support.world import tables_holding, texts
 from tests.transfer.support import RemoteEmbedder, exported, rewritten
@@ -216,7 +218,7 @@ def test_a_damaged_file_names_the_line_and_imports_nothing(lived, memory):
         "line endings": whole.replace(b"\n", b"\r"),
         "begins a JSON array": b"[" + b",".join(lines) + b"]",
         "after the closing line": whole + whole,
-        "format version 2.*upgrade": whole.replace(b'"version": 1', b'"version": 2'),
+        "format version 3.*upgrade": whole.replace(b'"version": 2', b'"version": 3'),
     }
     twin = memory.user("twin")
     for message, content in damaged.items():
@@ -236,6 +238,18 @@ def test_a_file_written_at_version_one_stays_readable(mina):
     assert (account.sources[0].quote, account.last_use.times) == ("I moved to Porto.", 2)
 
 
+def test_a_file_written_at_version_two_stays_readable(mina):
+    saved = (Path(__file__).parent / "version_2.jsonl").read_bytes()
+    report = mina.import_file(io.BytesIO(saved))
+
+    assert (report.added, report.skipped, mina.nevers()) == ({"episode": 2, "fact": 3}, {}, ["politics"])
+    [plan] = mina.memories(subject="Nessa")
+    assert (plan.tense, plan.holds_from, plan.matter) == ("planned", date(2026, 4, 9), "health")
+    assert [source.inherited for source in mina.why(plan.id).sources] == [True, False]
+    for written, given in zip(exported(mina).getvalue().splitlines()[1:], saved.splitlines()[1:], strict=True):
+        assert cut_to(json.loads(written), json.loads(given)) == json.loads(given)
+
+
 def test_decomposed_letters_give_the_same_memory(mina, elsewhere):
     mina.record("s", [Turn("user", "나는 부산에 살아. 나는 채식을 해.")], learn=True)
     mina.end_session("s")
@@ -245,7 +259,7 @@ def test_decomposed_letters_give_the_same_memory(mina, elsewhere):
 
 def test_the_manual_describes_every_field():
     manual = (Path(__file__).parents[2] / "docs" / "export.md").read_text(encoding="utf-8")
-    names = {*TYPES, *(name for model in (*TYPES.values(), Quoted, Recalled) for name in model.model_fields)}
+    names = {*TYPES, *(name for model in (*TYPES.values(), Called, Quoted, Recalled) for name in model.model_fields)}
     assert {name for name in names if f"`{name}`" not in manual} == set()
 
 

@@ -9,10 +9,11 @@ from gieok.memory.language.text import storable
 from gieok.memory.owner import Owner
 from gieok.memory.records import Document, Episode, Session
 from gieok.memory.search.indexing import Prepared, index_document, index_episodes, prepare_document
-from gieok.memory.store import documents, episodes, imports, placeholders, sessions, users
+from gieok.memory.store import aliases, documents, episodes, erasure_writes, imports, placeholders, sessions, users
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.transfer.documents import MAX_PATH_BYTES
 from gieok.memory.transfer.export_format import (
+    BriefedLine,
     ConflictLine,
     DocumentLine,
     End,
@@ -20,7 +21,9 @@ from gieok.memory.transfer.export_format import (
     Header,
     KeyLine,
     MemoryLine,
+    NeverLine,
     SessionLine,
+    SubjectLine,
     TombstoneLine,
     WordLine,
     WorkLine,
@@ -28,16 +31,19 @@ from gieok.memory.transfer.export_format import (
 from gieok.memory.transfer.import_report import Tally
 from gieok.memory.transfer.merge import Fates, prepared_by_id, recall_rows
 from gieok.memory.transfer.merge.memory_lines import MemoryMerger
+from gieok.memory.transfer.merge.subject_lines import SubjectMerger
 
 
 class ExportMerger:
-    def __init__(self, owner: Owner, tally: Tally, memories_in_file: Collection[str]) -> None:
+    def __init__(self, owner: Owner, tally: Tally, memories_in_file: Collection[str], subjects_in_file: Collection[str]) -> None:
         with owner.read() as tx:
             self._owner, self._tally, self._fates = owner, tally, Fates(imports.last_erasure(tx))
         self._predates_erasure = False
         self._memories = MemoryMerger(owner, tally, self._fates, memories_in_file)
+        self._subjects = SubjectMerger(tally, self._fates, subjects_in_file)
         self._session: _SessionMerger | None = None
         self._new_words: list[str] = []
+        self._new_nevers: list[str] = []
 
     def take(self, lines: Sequence[Any]) -> None:
         """Takes consecutive records of one type; a session or a document comes alone."""
@@ -66,8 +72,15 @@ class ExportMerger:
                 self._header(tx, header)
             case WordLine():
                 self._words(tx, lines)
+            case NeverLine():
+                self._nevers(tx, lines)
+            case SubjectLine():
+                self._subjects.take(tx, lines)
+            case BriefedLine():
+                rows = [{**dict(line), "item": here(line.item)} for line in lines]
+                imports.add_briefed(tx, rows, any_session=not self._may_hold_erased())
             case ConflictLine():
-                pairs = [{"newer": here(line.newer), "older": here(line.older)} for line in lines]
+                pairs = [{**dict(line), "newer": here(line.newer), "older": here(line.older)} for line in lines]
                 imports.add_conflicts(tx, pairs)
             case WorkLine():
                 imports.add_work(tx, [{**dict(line), "item": here(line.item)} for line in lines])
@@ -77,9 +90,11 @@ class ExportMerger:
                 imports.insert(tx, "tombstones", [{"digest": bytes.fromhex(line.digest)} for line in lines])
             case End():
                 self._drop_erased_words(tx)
+                erasure_writes.drop_nameless(tx, imports.subjects_of_memories(tx))
 
     def _header(self, tx: Transaction, header: Header) -> None:
         self._predates_erasure = self._fates.erased_since(header.exported_at)
+        self._memories.are_placed = header.placed
         if header.zone and not users.profile(tx).zone:
             if header.zone in available_timezones():
                 users.set_zone(tx, header.zone)
@@ -89,20 +104,37 @@ class ExportMerger:
     def _words(self, tx: Transaction, lines: Sequence[WordLine]) -> None:
         listed = {word.lower() for word in placeholders.words(tx)}
         for line in lines:
-            clean = self._owner.engine.remove_secrets(line.word)
-            self._tally.report.dropped.update(clean.dropped)
-            word = " ".join(clean.text.split())
-            if not clean.dropped and word.lower() not in listed:
+            if word := self._if_new(line.word, listed):
                 placeholders.list_word(tx, word, hidden=line.hidden)
                 self._new_words.append(word)
 
+    def _nevers(self, tx: Transaction, lines: Sequence[NeverLine]) -> None:
+        listed = {word.lower() for word in aliases.nevers(tx)}
+        for line in lines:
+            if word := self._if_new(line.word, listed):
+                aliases.set_never(tx, word, listed=True)
+                self._new_nevers.append(word)
+
+    def _if_new(self, given: str, listed: Collection[str]) -> str | None:
+        clean = self._owner.engine.remove_secrets(given)
+        self._tally.report.dropped.update(clean.dropped)
+        word = " ".join(clean.text.split())
+        return None if clean.dropped or word.lower() in listed else word
+
+    def _may_hold_erased(self) -> bool:
+        is_trimmed = self._fates.reworded and self._fates.last_erasure
+        return bool(self._predates_erasure or self._tally.report.erased or is_trimmed)
+
     def _drop_erased_words(self, tx: Transaction) -> None:
         """A word has no tombstone, but one that only erased text mentioned would give away the topic."""
-        if self._predates_erasure or self._tally.report.erased or (self._fates.reworded and self._fates.last_erasure):
+        if self._may_hold_erased():
             unmentioned = [word for word in self._new_words if not imports.is_mentioned(tx, word)]
             for word in unmentioned:
                 placeholders.unlist_word(tx, word)
-            self._tally.skip("listed words that nothing mentions since an erasure", len(unmentioned))
+            nevers = [word for word in self._new_nevers if not imports.is_mentioned(tx, word)]
+            for word in nevers:
+                aliases.set_never(tx, word, listed=False)
+            self._tally.skip("listed words that nothing mentions since an erasure", len(unmentioned) + len(nevers))
 
     def _document(self, line: DocumentLine) -> None:
         clean = {"path": self._tally.without_secrets(line.path), "text": self._tally.without_secrets(line.text)}

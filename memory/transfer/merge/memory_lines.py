@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gieok.memory.owner import Owner
 from gieok.memory.records import Kept, Source
 from gieok.memory.search.indexing import Prepared, index_memories
-from gieok.memory.store import episodes, imports, memories
+from gieok.memory.store import episodes, imports, memories, work
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.transfer.export_format import MemoryLine, Quoted
 from gieok.memory.transfer.import_report import Tally
@@ -25,6 +25,7 @@ class _Sorted:
 class MemoryMerger:
     def __init__(self, owner: Owner, tally: Tally, fates: Fates, in_file: Collection[str]) -> None:
         self._owner, self._tally, self._fates = owner, tally, fates
+        self.are_placed = False  # whether the facts come with their subjects and tenses
         self._twins: dict[_Wording, str] = {}
         if in_file:
             # Twins within the file stay two, as they were.
@@ -44,12 +45,15 @@ class MemoryMerger:
             for line in wanted
         }
         prepared = prepared_by_id(self._owner, texts)
+        now = self._owner.now()
         with self._owner.write() as tx:
             found = self._sort(tx, lines)
             new = [line for line in found.new if line.id in prepared]
             for line, stored in found.there:
                 self._merge(tx, line, stored, erased=line.id in found.erased)
             self._insert(tx, new, prepared)
+            if not self.are_placed and any(line.kind == "fact" for line in new):
+                work.schedule(tx, "place", [""], now)
             for line in (*new, *(line for line, _ in found.there)):
                 if line.id in replaces:
                     memories.supersede(tx, [replaces[line.id]], line.said_at, by=self._fates.here(line.id))

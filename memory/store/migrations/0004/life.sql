@@ -49,6 +49,7 @@ CREATE TABLE briefed (
     first_at timestamptz NOT NULL,
     PRIMARY KEY (user_id, item, session)
 );
+CREATE INDEX briefed_by_session ON briefed (user_id, session);
 
 -- The topics and words of which no fact is learned.
 CREATE TABLE nevers (
