@@ -82,7 +82,9 @@ def erase(owner: Owner, tx: Transaction, plan: Plan) -> Receipt:
     counts["attribute"] = erasure_writes.clear_attributes(tx, holders(mentions, "attribute"))
     counts["title"] = len(titled)
     counts.update(_clear_labels(tx, names, topic))
-    counts["checkpoint"], host_threads = _clear_threads(tx, plan, exposed | summarised, [*taken.touched, *subjects], cuts)
+    counts["checkpoint"], host_threads = _clear_threads(
+        tx, plan, exposed | summarised, [*taken.touched, *subjects], cuts
+    )
     aegra.clear(tx, None if scope.kind == "everything" else exposed | titled)
     hosts = _clear_ledger(tx, plan, taken.touched, traces)
     if scope.kind == "everything" and not plan.spared:

@@ -141,7 +141,9 @@ class _WordsThatStay:
         for trace in (trace for trace in traces if trace not in lost):
             kept = facts[trace.memory]
             words = trace.quote if kept.id in reworded else f"{trace.quote}\n{kept.text}"
-            said = Source(memory=kept.id, quote=words, said_at=trace.said_at, session=trace.session, episode=trace.episode)
+            said = Source(
+                memory=kept.id, quote=words, said_at=trace.said_at, session=trace.session, episode=trace.episode
+            )
             self._quotes[kept.subject_id].append(said)
         for kept in (facts[item] for item in plan.spared if item in facts):
             self._quotes[kept.subject_id].append(Source(memory=kept.id, quote=kept.text, said_at=kept.said_at))

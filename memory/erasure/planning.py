@@ -47,7 +47,9 @@ def make_plan(owner: Owner, tx: Transaction, scope: Scope, *, offering: bool = F
     return Planned(Plan(user=tx.user_id, scope=scope, erasures=erasures, cuts=cuts), draft, offered)
 
 
-def _take_scope(owner: Owner, tx: Transaction, draft: Draft, scope: Scope, ambiguous: Topic | None, *, offering: bool) -> Draft:
+def _take_scope(
+    owner: Owner, tx: Transaction, draft: Draft, scope: Scope, ambiguous: Topic | None, *, offering: bool
+) -> Draft:
     """Returns what is only alike, or has one of a subject's `ambiguous` names."""
     # What is offered with a topic is a whole item.
     for item in (*scope.ids, *(scope.also if scope.about else ())):

@@ -89,7 +89,9 @@ def _reworded(owner: Owner, tx: Transaction, kept: Kept, sources: Sequence[Trace
     def is_said(text: str) -> bool:
         return said.issuperset(terms(text))
 
-    timed = in_time(Proposal(kind=kept.kind, text=last.quote, start=0, end=0, tense=kept.tense), owner.local(last.said_at))
+    timed = in_time(
+        Proposal(kind=kept.kind, text=last.quote, start=0, end=0, tense=kept.tense), owner.local(last.said_at)
+    )
     text = kept.text if is_said(kept.text) else timed.text
     ahead = {"planned": True, "past": False}.get(kept.tense)
     periods = [period for each in sources for period in dates_meant(each.quote, owner.local(each.said_at), ahead=ahead)]

@@ -13,7 +13,18 @@ from gieok.memory.store.transaction import Row, Transaction
 _PAGE = 256
 _LIFETIME_BEGAN = "greatest(stored_at, unpinned_at) AS stored_at"
 _MINE = "WHERE user_id = %(user)s"
-_COUNTED = ("words", "nevers", "sessions", "episodes", "memories", "conflicts", "documents", "briefed", "work", "tombstones")
+_COUNTED = (
+    "words",
+    "nevers",
+    "sessions",
+    "episodes",
+    "memories",
+    "conflicts",
+    "documents",
+    "briefed",
+    "work",
+    "tombstones",
+)
 
 
 def size(tx: Transaction) -> int:

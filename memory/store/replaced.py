@@ -15,7 +15,18 @@ from gieok.memory.store.recalls import NO_REASONS
 from gieok.memory.store.transaction import Transaction
 
 _CARRIED_OVER = ("users", "erasure_log", "scrubs_due", "tombstones", "tombstone_keys", "revocations", "backups")
-_COMPARED = ("episodes", "memories", "documents", "sources", "rules", "sessions", "placeholders", "words", "aliases", "nevers")
+_COMPARED = (
+    "episodes",
+    "memories",
+    "documents",
+    "sources",
+    "rules",
+    "sessions",
+    "placeholders",
+    "words",
+    "aliases",
+    "nevers",
+)
 # A session's end drops or merges the first two. The others can lose a source for which no message's tombstone speaks.
 _DOUBTFUL = """
     own.passing OR own.status = 'candidate' OR own.kind = 'digest' OR (

@@ -35,7 +35,9 @@ from gieok.memory.transfer.merge.subject_lines import SubjectMerger
 
 
 class ExportMerger:
-    def __init__(self, owner: Owner, tally: Tally, memories_in_file: Collection[str], subjects_in_file: Collection[str]) -> None:
+    def __init__(
+        self, owner: Owner, tally: Tally, memories_in_file: Collection[str], subjects_in_file: Collection[str]
+    ) -> None:
         with owner.read() as tx:
             self._owner, self._tally, self._fates = owner, tally, Fates(imports.last_erasure(tx))
         self._predates_erasure = False
