@@ -12,7 +12,7 @@ from gieok.cli.arguments import DryRun, Home, Json, Since, Until, User, open_use
 from gieok.cli.output import by_name, day, minute, one_line, remark, say, say_fields, say_json, tally
 
 if TYPE_CHECKING:
-    from gieok import Erasure, Item, Receipt
+    from gieok import Erasure, Item, Mention, Receipt
 
 commands = typer.Typer()
 
@@ -23,6 +23,7 @@ _SHOWN_BACKUPS = 10
 def forget(
     ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="Memories, messages or documents.")] = None,
     about: Annotated[str | None, Option("--about", "--topic", metavar="WORDS", help="All that names this.")] = None,
+    subject: Annotated[str | None, Option(metavar="WHO", help="A subject, by name or id, with its names.")] = None,
     id: Annotated[list[str] | None, Option("--id", hidden=True)] = None,
     also: Annotated[list[str] | None, Option("--also", metavar="ID", help="What the preview only offered.")] = None,
     session: Annotated[str | None, Option("--session", metavar="ID", help="A whole session.")] = None,
@@ -44,6 +45,7 @@ def forget(
     with open_user(home, user) as owner:
         preview = owner.forget(
             about=about,
+            subject=subject,
             id=[*(ids or []), *(id or [])],
             also=also,
             session=session,
@@ -118,12 +120,18 @@ def _show(preview: "Receipt", zone: tzinfo | None, *, aside: bool) -> None:
         return f"{item.id}  {day(item.said_at, zone)}  {kind:<10}  {lead}{one_line(item.text)}  ({item.why})"
 
     lines = [*map(line, preview.items)]
-    lines += [f"The {each.kind} of {each.of} names the topic: {one_line(each.text)}" for each in preview.mentions]
+    lines += map(_mention, preview.mentions)
     totals = {"To erase": preview.gone, "To trim": preview.trimmed}
     lines += [f"{deed}: {tally(counts)}." for deed, counts in totals.items() if counts] or ["Nothing matches."]
     if preview.similar:
         lines += ["Only similar, and staying unless you add --also ID:", *map(line, preview.similar)]
     (remark if aside else say)("\n".join(lines), "plain")
+
+
+def _mention(mention: "Mention") -> str:
+    places = {"alias": f"A name of subject {mention.of}", "never": "On the `gieok never` list"}
+    place = places.get(mention.kind, f"The {mention.kind} of {mention.of} names the topic")
+    return f"{place}: {one_line(mention.text)}"
 
 
 def _logged(erasure: "Erasure") -> str:

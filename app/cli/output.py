@@ -29,7 +29,13 @@ _STYLES: dict[Style, dict[str, Any]] = {
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _HIT_CHARACTERS, _CHANGED_CHARACTERS = 300, 80
-_PLURALS = {"episode": "messages", "memory": "memories", "summary": "summaries"}
+_PLURALS = {
+    "episode": "messages",
+    "memory": "memories",
+    "summary": "summaries",
+    "alias": "aliases",
+    "never": "never-words",
+}
 
 
 def set_up_streams() -> None:
@@ -109,8 +115,8 @@ def minute(moment: datetime, zone: tzinfo | None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    singular = "message" if noun == "episode" else noun
-    return f"{count:,} {singular if count == 1 else _PLURALS.get(noun, noun + 's')}"
+    singular = _NOUNS.get(noun, noun)
+    return f"{count:,} {singular if count == 1 else _PLURALS.get(noun, singular + 's')}"
 
 
 def tally(counts: Mapping[str, int]) -> str:

@@ -94,6 +94,7 @@ class Forgetting(Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"about": "peanuts"}]})
 
     about: str | None = Field(None, description="A word or name.")
+    subject: str | None = Field(None, description="A subject's id or name. Its facts and its names go.")
     id: list[str] | str | None = None
     also: list[str] = Field([], description="Ids from a preview's `similar`, whose words should go too.")
     session: str | None = None
@@ -114,7 +115,7 @@ class Preview(BaseModel):
     counts: dict[str, int]
     trimmed: dict[str, int] = Field(description="Those of `counts` that would only lose a part.")
     items: tuple[Item, ...]
-    mentions: tuple[Mention, ...] = Field(description="Summaries, attributes and thread titles that name the topic.")
+    mentions: tuple[Mention, ...] = Field(description="What goes besides: aliases, and labels that name the topic.")
     similar: tuple[Item, ...] = Field(description="These stay, unless their ids are given as `also`.")
     confirm: str = Field(description="Send it with the same request to /forget.")
 

@@ -29,7 +29,7 @@ def test_standard_output_holds_the_replies_alone(gieok, model):
 
 
 def test_the_dim_line_says_what_was_kept_replaced_and_masked(gieok, model, mina):
-    mina.remember("I live in Busan")
+    mina.remember("I live in Busan", pin=False)
     model.will("extract", keeping(candidate("I live in Daegu")))
     model.will("judge", judging("update"))
     result = gieok("chat", stdin="I live in Daegu now, write to a@example.com\n")

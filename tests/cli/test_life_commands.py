@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.world import texts
+from tests.support.world import tables_holding, texts
 
 
 def test_the_profile_gives_the_ids_that_split_and_merge_take(gieok, mina):
@@ -73,6 +73,17 @@ def test_what_may_have_changed_is_marked_until_it_is_settled(gieok, mina, before
     assert " 1 possible change; " in gieok("status").out
     assert f"It replaces {old.id}" in gieok("confirm", new.id).err
     assert texts(mina.memories()) == [new.text]
+
+
+def test_forgetting_a_subject_lists_its_names_first(gieok, mina, database_url):
+    vet = mina.remember("My sister Rebecca works as a vet")
+    mina.remember("I keep bees")
+    refused = gieok("forget", "--subject", "sister", stdin="no\n")
+    assert f"A name of subject {vet.subject_id}: Rebecca" in refused.out
+    assert "2 aliases" in refused.out
+    assert len(mina.memories()) == 2
+    assert gieok("forget", "--subject", vet.subject_id, "--yes").code == 0
+    assert (texts(mina.memories()), tables_holding(database_url, "Rebecca")) == (["I keep bees"], set())
 
 
 def test_never_adds_lists_and_takes_off(gieok, mina):

@@ -89,4 +89,4 @@ def keep(user, *texts, **fields):
 def disagree(user, newer, older):
     first, second = keep(user, newer, older)
     with user._owner.write() as tx:
-        memories.add_conflicts(tx, first.id, [second.id])
+        memories.add_disputes(tx, first.id, [second.id], unsure=False)

@@ -66,6 +66,15 @@ def test_subjects_are_listed_split_and_merged_with_no_name_in_a_url(http, user, 
     assert set(http.post(f"{path}/merge", json={"other": other["id"]}).json()["aliases"]) == {"Rebecca", "sister"}
 
 
+def test_a_subject_is_forgotten_with_its_names(http, user, database_url):
+    user.remember("My sister Rebecca works as a vet")
+    what = {"subject": "sister"}
+    preview = http.post("/forget/preview", json=what).json()
+    assert {each["text"] for each in preview["mentions"] if each["kind"] == "alias"} == {"Rebecca", "sister"}
+    assert http.post("/forget", json={**what, "confirm": preview["confirm"]}).json()["scope"] == "subject"
+    assert tables_holding(database_url, "Rebecca") == set()
+
+
 def test_time_change_and_the_briefing(http, user, clock):
     leeds = user.remember("I live in Leeds", pin=False)
     user.remember("My flight to Tokyo is on April 20")
