@@ -29,13 +29,8 @@ _STYLES: dict[Style, dict[str, Any]] = {
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _HIT_CHARACTERS, _CHANGED_CHARACTERS = 300, 80
-_PLURALS = {
-    "episode": "messages",
-    "memory": "memories",
-    "summary": "summaries",
-    "alias": "aliases",
-    "never": "never-words",
-}
+_NOUNS = {"episode": "message", "never": "never-word"}
+_PLURALS = {"memory": "memories", "summary": "summaries", "alias": "aliases"}
 
 
 def set_up_streams() -> None:
