@@ -253,7 +253,7 @@ def _clear_threads(
 
 
 def unheld(tx: Transaction, names: Sequence[str]) -> set[str]:
-    """A name that other memories or an alias still hold keeps its placeholder, and so stays masked wherever it turns up."""
+    """A name that an item or alias still holds keeps its placeholder, and so stays masked wherever it turns up."""
     its_terms = {name: terms(name) for name in names}
     frequency = search.term_frequencies(tx, set(chain.from_iterable(its_terms.values())))
     rarest = {name: min(its_terms[name], key=lambda term: frequency.get(term, 0), default="") for name in names}

@@ -54,8 +54,8 @@ def _take_scope(
     # What is offered with a topic is a whole item.
     for item in (*scope.ids, *(scope.also if scope.about else ())):
         _take_by_id(tx, draft, item)
-    for kept in search.memories_about(tx, [scope.subject] if scope.subject else []):
-        draft.take(kept, "about_subject")
+    if scope.subject:
+        _take_facts_about(tx, draft, scope.subject)
     # A memory that is named takes the sentences that it came from.
     _take_said(tx, draft, search.traces_of(tx, draft.ids()))
     if topic := scope.topic:
@@ -105,6 +105,14 @@ def _take_by_id(tx: Transaction, draft: Draft, item: str) -> None:
     draft.take(found, "chosen")
     for earlier in predecessors(tx, item) if isinstance(found, Kept) else ():
         draft.take(earlier, "earlier_version")
+
+
+def _take_facts_about(tx: Transaction, draft: Draft, subject: str) -> None:
+    for kept in search.memories_about(tx, [subject]):
+        draft.take(kept, "about_subject")
+        for earlier in predecessors(tx, kept.id) if kept.status != "superseded" else ():
+            if earlier.subject_id != subject:
+                draft.take(earlier, "earlier_version")
 
 
 def _take_topic(tx: Transaction, draft: Draft, scope: Scope, topic: Topic) -> None:

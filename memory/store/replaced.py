@@ -193,6 +193,14 @@ def clear_asides(tx: Transaction) -> list[str]:
         AND (own.subject, own.attribute, own.topics) IS DISTINCT FROM (later.subject, later.attribute, later.topics)
         """,
         """
+        UPDATE memories AS own SET holds_from = later.holds_from, holds_until = later.holds_until,
+            matter = later.matter, subject_id = CASE WHEN later.subject_id IS NOT NULL THEN own.subject_id END
+        FROM replaced_memories AS later
+        WHERE own.user_id = %(user)s AND (later.user_id, later.id) = (own.user_id, own.id)
+        AND (own.holds_from, own.holds_until, own.matter, own.subject_id)
+            IS DISTINCT FROM (later.holds_from, later.holds_until, later.matter, later.subject_id)
+        """,
+        """
         UPDATE rules AS own SET scope = later.scope FROM replaced_rules AS later
         WHERE own.user_id = %(user)s AND (later.user_id, later.id) = (own.user_id, own.id)
         """,

@@ -98,3 +98,13 @@ def test_a_restore_erases_names_again(scope, left, lived, memory, database_url, 
     Memory.restore(file, database_url=database_url, clock=clock, replace=True)
     assert (names(lived), lived.nevers(), texts(lived.memories())) == (left, ["politics"], kept)
     assert not tables_holding(database_url, "becs")
+
+
+def test_a_restore_brings_back_no_date_that_only_erased_words_told(tell, mina, memory, database_url, clock, tmp_path):
+    tell("I sail to Hull on April 9", "I sail to Hull", tense="planned", start="2026-04-09")
+    tell("I sail to Hull", bears={"Hull": "same"}, tense="planned")
+    assert mina.memories()[0].holds_from
+    memory.backup(file := tmp_path / "backup.zip")
+    mina.forget(about="April")
+    Memory.restore(file, database_url=database_url, clock=clock, replace=True)
+    assert [(kept.text, kept.holds_from) for kept in mina.memories()] == [("I sail to Hull", None)]

@@ -135,7 +135,7 @@ def test_facts_get_their_subjects_from_due_work_with_no_chat_model(database_url,
     for user in (mina, memory.user("moved")):
         assert texts(user.memories(subject="Vanessa")) == ["My sister Vanessa moved to Oslo"]
     assert model.requests == []
-    assert run(database_url, "SELECT FROM gieok.work WHERE task = 'place'") == []
+    assert run(database_url, "SELECT item FROM gieok.work WHERE task = 'place'") == []
 
 
 def test_work_that_was_due_is_done(model, memory):

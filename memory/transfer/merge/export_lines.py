@@ -72,10 +72,8 @@ class ExportMerger:
         match lines[0]:
             case Header() as header:
                 self._header(tx, header)
-            case WordLine():
+            case WordLine() | NeverLine():
                 self._words(tx, lines)
-            case NeverLine():
-                self._nevers(tx, lines)
             case SubjectLine():
                 self._subjects.take(tx, lines)
             case BriefedLine():
@@ -103,17 +101,14 @@ class ExportMerger:
             else:
                 self._tally.skip("a time zone that this machine does not know")
 
-    def _words(self, tx: Transaction, lines: Sequence[WordLine]) -> None:
-        listed = {word.lower() for word in placeholders.words(tx)}
+    def _words(self, tx: Transaction, lines: Sequence[WordLine | NeverLine]) -> None:
+        listed, nevers = placeholders.words(tx), aliases.nevers(tx)
         for line in lines:
-            if word := self._if_new(line.word, listed):
-                placeholders.list_word(tx, word, hidden=line.hidden)
-                self._new_words.append(word)
-
-    def _nevers(self, tx: Transaction, lines: Sequence[NeverLine]) -> None:
-        listed = {word.lower() for word in aliases.nevers(tx)}
-        for line in lines:
-            if word := self._if_new(line.word, listed):
+            if isinstance(line, WordLine):
+                if word := self._if_new(line.word, listed):
+                    placeholders.list_word(tx, word, hidden=line.hidden)
+                    self._new_words.append(word)
+            elif word := self._if_new(line.word, nevers):
                 aliases.set_never(tx, word, listed=True)
                 self._new_nevers.append(word)
 
@@ -121,7 +116,7 @@ class ExportMerger:
         clean = self._owner.engine.remove_secrets(given)
         self._tally.report.dropped.update(clean.dropped)
         word = " ".join(clean.text.split())
-        return None if clean.dropped or word.lower() in listed else word
+        return None if clean.dropped or word.lower() in map(str.lower, listed) else word
 
     def _may_hold_erased(self) -> bool:
         is_trimmed = self._fates.reworded and self._fates.last_erasure
