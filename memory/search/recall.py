@@ -169,7 +169,8 @@ def _nearby(tx: Transaction, question: Question, pool: Pool, ranking: Ranking, o
     statements = order[((voice == Voice.USER) & (form < Form.QUESTION_TO_MEMORY))[order]][:_NEXT_STATEMENTS]
     closest = replace(ranking, scores=_CLOSENESS * np.nan_to_num(pool.closeness))
     read = _candidates(tx, question, pool, closest, np.concatenate([memories, statements]))
-    return _merged(tx, question, read, for_a_model=True)
+    hits = _merged(tx, question, read, for_a_model=True)
+    return [hit for hit in hits if hit.status != "superseded" or question.scope.superseded]
 
 
 def _merged(tx: Transaction, question: Question, read: list[Candidate], *, for_a_model: bool) -> list[Hit]:

@@ -35,6 +35,7 @@ HITS = 12
 _PROFILE_FACTS, _PLANS, _OF_THIS_SESSION, _OF_EACH_SUBJECT, _ALIASES = 80, 8, 10, 10, 4
 # Of the room that is left when each has its turn.
 _PROFILE_SHARE, _UPCOMING_SHARE, _SESSION_SHARE, _HITS_SHARE = 0.4, 0.2, 0.25, 0.6
+_UNMASKED = 0.96  # of the budget, since a placeholder is longer than most names
 _FILLER = 4  # terms: a reply with fewer says nothing
 _BEARS = 0.25  # cosine
 _CALLER = Destination("your program", "context", local=False)
@@ -93,7 +94,7 @@ def compose(owner: Owner, query: Query, tokens: int, extra: Sequence[Entry] = ()
     hits = [at_hand.entry_for(hit, rank) for rank, hit in enumerate(filter(_says_something, found.hits), 1)]
     rules = at_hand.always(at_hand.rules, "rule")
     # Every rule is given, and at least a third of the budget is left for the rest.
-    given = _Given(at_hand, max(tokens - count_tokens(lines.render(rules)), tokens // 3), rules)
+    given = _Given(at_hand, max(int(tokens * _UNMASKED) - count_tokens(lines.render(rules)), tokens // 3), rules)
     given.take_profile(_PROFILE_SHARE)
     given.take(at_hand.always(at_hand.plans, "upcoming"), _UPCOMING_SHARE)
     given.take(listed)
@@ -157,7 +158,7 @@ class _AtHand:
         for hit in found.nearby:
             kept, bears = self.found.get(hit.id), bool(hit.why.words) or (hit.why.similarity or 0) >= _BEARS
             is_private = withheld_matters(self.owner.asker, kept or hit)
-            if hit.status != "superseded" and (bears or (self.owner.settings.profile and not is_private)):
+            if bears or (self.owner.settings.profile and not is_private):
                 yield self.entry_for(hit, 0)
 
     def with_rivals(self, entry: Entry) -> list[Entry]:

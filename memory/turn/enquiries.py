@@ -43,9 +43,10 @@ def listing(owner: Owner, enquiries: Collection[Enquiry], text: str, found: Sear
     listed: list[Entry] = []
     with owner.read() as tx:
         if "profile" in enquiries:
-            facts = [*memories.most_important(tx, MOST_LISTED), *memories.of_this_session(tx, MOST_LISTED)]
-            facts = sorted(facts, key=lambda fact: -fact.importance)[:MOST_LISTED]
-            listed += entries([fact for subject in by_subject(tx, facts) for fact in subject.facts])
+            facts = [*memories.most_important(tx, 2 * MOST_LISTED), *memories.of_this_session(tx, MOST_LISTED)]
+            facts.sort(key=lambda fact: -fact.importance)
+            leading = [fact for subject in by_subject(tx, facts[:MOST_LISTED]) for fact in subject.facts]
+            listed += entries([*leading, *facts[MOST_LISTED:]])
         if "who" in enquiries or "list" in enquiries:
             subjects = aliases.subjects(tx, found.named).values()
             is_group = "who" in enquiries or len(subjects) > 1

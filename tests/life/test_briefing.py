@@ -92,6 +92,7 @@ def test_a_private_matter_reaches_a_remote_model_only_with_a_reason(mina):
     assert not is_given("Convert this CSV file to JSON")
     assert is_given("Convert this CSV file to JSON", include_local_only=True)
     assert is_given("Is running in cold air bad for my lungs?")
+    assert is_given("My doctor prescribed ibuprofen")
     mina.pin(asthma.id)
     assert is_given("Convert this CSV file to JSON")
 

@@ -50,6 +50,8 @@ def test_a_wording_that_departs_from_its_quote_gives_way_to_the_users(tell, mina
         ("나 당뇨 있잖아? 그래서 간식 추천 좀", "나 당뇨 있잖아", "당뇨가 있음"),
         ("I don't eat pork", "I don't eat pork", "Avoids eating pork"),
         ("I have two cats", "I have two cats", "Has 2 cats"),
+        ("is tea ok after my pill? im on 75mcg", "pill? im on 75mcg", "Is on 75mcg of a pill"),
+        ("딸이 주말에 온다네", "딸이 주말에 온다네", "딸이 온다고 함"),
         ("My rent is 1,250", "My rent is 1,250", "Rent is 1250"),
     ],
 )

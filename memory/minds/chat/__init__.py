@@ -50,7 +50,8 @@ class ChatMind:
         located = [(found, locate(found.quote, episode.text, passages, masking)) for found in answer.memories]
         if located and not any(span for _, span in located):
             raise ModelError("The model quoted words that the user did not say: if this lasts, choose another.")
-        reading = Reading(episode.text, "\n".join(turn.text for turn in earlier if turn.role == "user"), known, key)
+        before = "\n".join(turn.text for turn in earlier if turn.role == "user")
+        reading = Reading(episode.text, "\n".join(words), before, known, key)
         namings = list(reading.namings(answer.subjects or ()))
         return [*namings, *filter(None, (reading.proposal(found, span, namings) for found, span in located if span))]
 

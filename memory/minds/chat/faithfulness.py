@@ -17,6 +17,7 @@ from gieok.memory.language.assertions import (
 from gieok.memory.language.cues import is_question, is_sensitive, is_small_talk
 from gieok.memory.language.names import LONGEST_NAME, key_of
 from gieok.memory.language.periods import dates_meant
+from gieok.memory.language.sentences import sentences
 from gieok.memory.language.terms import terms, words
 from gieok.memory.minds.chat.answers import Candidate, Named
 from gieok.memory.privacy.masking import Masking
@@ -30,6 +31,7 @@ _RESOLVED_DATE = re.compile(r" ?\(\d{4}(?:-\d\d){0,2}(?:[~,] ?\d{4}(?:-\d\d){0,2
 _CLAUSE_END = re.compile(r"[,;:.!?\n]")
 _LONGEST_TEXT = 500
 _NEAR = 200  # characters on either side of a quote, in a message that has no full stops
+_STANDS_ALONE = 4  # words
 _GROUNDED = 1 / 3  # of a wording's words, at least
 
 
@@ -38,7 +40,8 @@ class Reading:
     """One message, and all else that the model was shown with it."""
 
     text: str
-    earlier: str
+    own: str  # what in it is not pasted
+    earlier: str  # the user's last messages
     known: Known
     key: Mapping[str, str]
 
@@ -65,6 +68,7 @@ class Reading:
             # The engine works the dates out again, since an amendment may have moved them.
             wording = _RESOLVED_DATE.sub("", wording) if borne and self._names_a_day(span) else wording
         else:
+            span = self._clause(span) if len(self.text[slice(*span)].split()) < _STANDS_ALONE else span
             span = self._with_its_denial(span)
             wording = self.text[slice(*span)]
         attribute = self._label(candidate.attribute or "").lower() or None
@@ -112,8 +116,9 @@ class Reading:
         """A question may take a fact as given, but what it asks is none."""
         start, end = span
         quote, rest = self.text[start:end], self.text[:start] + self.text[end:]
+        parts = [quote[slice(*sentence)] for sentence in sentences(quote)]
         # A quote is found without the question mark that may follow it.
-        asks = is_question(quote) or (not any(map(str.isalnum, rest)) and is_question(self.text))
+        asks = all(map(is_question, parts)) or (not any(map(str.isalnum, rest)) and is_question(self.text))
         return (asks and not presupposes(quote)) or is_supposed(self.text[:start])
 
     def _is_faithful(self, candidate: Candidate, wording: str, span: tuple[int, int], borne: Sequence[Kept]) -> bool:
@@ -135,11 +140,13 @@ class Reading:
         if candidate.kind == "rule":
             # A stated rule is obeyed at once, and the model has also read the turns before, tool results among them.
             worded = set(terms(wording))
-            return 2 * len(worded & set(terms(f"{quote}\n{old}"))) >= len(worded)
+            return 2 * len(worded & set(terms(f"{self.own}\n{old}"))) >= len(worded)
         names = (alias for subject in self.known.subjects for alias in subject.aliases)
         said = set(terms("\n".join([sentence, self.earlier, old, *names])))
-        grounded = [not said.isdisjoint(word.terms) for word in words(wording)]
-        return sum(grounded) >= _GROUNDED * len(grounded)
+        # "Got rejected" may be worded with what is known, but not wholly so.
+        shown = said.union(terms("\n".join(kept.text for kept in self.known.memories)))
+        grounded = [not shown.isdisjoint(word.terms) for word in words(wording)]
+        return sum(grounded) >= _GROUNDED * len(grounded) and not (grounded and said.isdisjoint(terms(wording)))
 
     def _around(self, span: tuple[int, int]) -> str:
         return self.text[max(span[0] - _NEAR, 0) : span[1] + _NEAR]
@@ -147,12 +154,16 @@ class Reading:
     def _names_a_day(self, span: tuple[int, int]) -> bool:
         return bool(dates_meant(self.text[slice(*span)], self.known.said_at, ahead=True))
 
-    def _with_its_denial(self, span: tuple[int, int]) -> tuple[int, int]:
-        """Its whole clause, if the quote has cut off a "not" that bears on it."""
+    def _clause(self, span: tuple[int, int]) -> tuple[int, int]:
         start, end = span
         before = _CLAUSE_END.split(self.text[max(start - _NEAR, 0) : start])[-1].lstrip()
-        after = _CLAUSE_END.split(self.text[end : end + _NEAR])[0]
-        quote, clause = self.text[start:end], (start - len(before), end + len(after))
+        after = _CLAUSE_END.split(self.text[end : end + _NEAR])[0].rstrip()
+        clause = start - len(before), end + len(after)
+        return clause if self.text[slice(*clause)] in self.own else span
+
+    def _with_its_denial(self, span: tuple[int, int]) -> tuple[int, int]:
+        """Its whole clause, if the quote has cut off a "not" that bears on it."""
+        quote, clause = self.text[slice(*span)], self._clause(span)
         newly_denied = denied_terms(self.text[slice(*clause)]) - denied_terms(quote)
         return clause if newly_denied & set(terms(quote)) else span
 
