@@ -1,12 +1,14 @@
 """Each of the owner's pages among 200,000 memories, in yardsticks: python -m bench.page DATA_FOLDER [SIZE]
 
 Half are turns, and half are facts and the like, one copied from each turn. A page's time is the median from the
-request to the last byte of its HTML, in this process.
+request to the last byte of its HTML, in this process. It also times `profile()` and `context()`.
 """
 
 import argparse
 import json
 import random
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -33,6 +35,9 @@ def run(data: Path, size: int) -> dict[str, float]:
         pages = lists(visitor, user) | items(visitor, user) | previews(visitor, user)
         seconds = {name: timed(visitor, [address] * _TIMED) for name, address in pages.items()}
         seconds["search"] = timed(visitor, searches(visitor, data))
+        asked = random.Random(1).sample(questions(data), _TIMED)
+        seconds["profile_call"] = median(_seconds(user.profile) for _ in asked)
+        seconds["context_call"] = median(_seconds(partial(user.context, text, session="s")) for text in asked)
     return {"yardstick_ms": unit * 1000} | {f"{name}_yardsticks": took / unit for name, took in seconds.items()}
 
 
@@ -99,12 +104,21 @@ def previews(visitor: Visitor, user: UserMemory) -> dict[str, str]:
 
 def searches(visitor: Visitor, data: Path) -> list[str]:
     """Addresses that have not been opened, so that each question is really embedded."""
-    questions = [asked.text for history in read_histories(data, "locomo") for asked in history.questions]
     form = f"{visitor.prefix}/search"
     return [
         visitor.client.post(form, data={"words": text}, follow_redirects=False).headers["location"]
-        for text in random.Random(0).sample(questions, _TIMED)
+        for text in random.Random(0).sample(questions(data), _TIMED)
     ]
+
+
+def questions(data: Path) -> list[str]:
+    return [asked.text for history in read_histories(data, "locomo") for asked in history.questions]
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    start = perf_counter()
+    call()
+    return perf_counter() - start
 
 
 def _at(visitor: Visitor) -> str:

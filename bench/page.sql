@@ -45,3 +45,14 @@ SELECT user_id, 'e' || id, said_at, 'memory', '{"fact": 1}', ARRAY['gone' || id]
 
 INSERT INTO documents
 SELECT user_id, 'd' || id, 'notes/' || id || '.md', text, stored_at, false FROM episodes WHERE position = 1;
+
+-- A tenth of the facts are about 500 people, and one in a hundred is a plan.
+UPDATE memories SET subject_id = 'subject ' || lot / 2, subject = 'Person' || lot / 2,
+    tense = CASE WHEN mod(lot, 10) = 0 THEN 'planned' ELSE 'present' END,
+    holds_from = CASE WHEN mod(lot, 10) = 0 THEN %(now)s::date + lot::integer - 500 END
+FROM (SELECT id AS chosen, abs(mod(hashtext(id), 10000)) AS lot FROM memories WHERE kind = 'fact') AS lots
+WHERE id = chosen AND lot < 1000;
+
+INSERT INTO aliases (user_id, subject, text, is_relation, key, short_key, said_at, session)
+SELECT user_id, subject_id, subject, false, lower(subject), lower(subject), said_at, session
+FROM memories WHERE subject_id IS NOT NULL;

@@ -95,8 +95,8 @@ def _may_bear(proposal: Proposal, old: Kept, relation: Relation) -> bool:
         return False
     if proposal.tense in (old.tense, None) or relation == "retract":
         return proposal.tense != "planned" or old.tense == "planned" or proposal.retraction
-    # What has happened ends its plan, and what is present may restate or end anything.
-    return proposal.tense == "present" or old.tense == "planned"
+    # What has happened ends its plan, but the past stays so whatever holds now.
+    return old.tense == "planned"
 
 
 def _softened(proposal: Proposal, old: Kept, relation: Relation) -> Relation:

@@ -54,6 +54,12 @@ def test_only_the_present_retires_the_present(tell, mina, present, other, tense,
     assert mina.attention().conflicts == mina.attention().may_have_changed == []
 
 
+def test_the_present_does_not_retire_the_past(tell, mina):
+    tell("I lived in Cork as a child")
+    tell("I moved to Oslo", bears={"Cork": "update"})
+    assert [kept.tense for kept in mina.memories()] == ["present", "past"]
+
+
 def test_a_plan_outlasts_its_session_comes_up_and_then_was_planned(tell, mina, clock):
     tell("My flight to Tokyo is on April 20", lasting=False)
     assert mina.upcoming() == []

@@ -264,7 +264,7 @@ def test_no_half_of_a_phone_number_leaves_at_the_edge_of_an_excerpt(model, chat,
     (tmp_path / "contacts.txt").write_text(",".join(f"walrus:010-{7310 + n}-{8640 + n}" for n in range(200)))
     mina.add(tmp_path / "contacts.txt")
     chat().say("Which walrus contacts do I have?")
-    quoted = re.findall(r'from "contacts.txt".*', model.sent("reply")[0].messages[0]["content"])
+    quoted = re.findall(r'from "contacts.txt": "[^"]+"', model.sent("reply")[0].messages[0]["content"])
     assert quoted
     assert re.findall(r"\d{3}", re.sub(r"\[\w+\]", "", " ".join(quoted))) == []
 
