@@ -19,7 +19,7 @@ from gieok.graph.checkpoints.saver import FENCE, PooledSaver, set_up_tables
 from gieok.graph.checkpoints.secretless import ScrubbingCheckpointer, Writes
 from gieok.graph.run_config import FindUser, asker_of, thread_id_of
 from gieok.memory.forking import Lock
-from gieok.memory.language.text import MAX_CHARACTERS
+from gieok.memory.language.text import MAX_CHARACTERS, counted_length, is_too_long
 from gieok.memory.owner import Handle, Owner
 from gieok.memory.turn.threads import claim
 
@@ -123,9 +123,8 @@ class GuardedCheckpointer(ScrubbingCheckpointer):
         return saved
 
     def _without_secrets(self, text: str) -> str:
+        if not is_too_long(text):
+            return super()._without_secrets(text)
         # `receive` refuses a message over the limit, so only its being too long is worth keeping.
-        return (
-            super()._without_secrets(text)
-            if len(text) <= MAX_CHARACTERS
-            else super()._without_secrets(text[:MAX_CHARACTERS]).ljust(MAX_CHARACTERS + 1)
-        )
+        start = super()._without_secrets(text[:MAX_CHARACTERS])
+        return start + " " * (MAX_CHARACTERS + 1 - counted_length(start))

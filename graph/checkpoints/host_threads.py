@@ -14,7 +14,7 @@ from gieok.graph.asynchrony import in_thread
 from gieok.graph.nested_text import rewrite_all
 from gieok.memory.errors import InputError, NotFoundError
 from gieok.memory.language.sentences import sentences
-from gieok.memory.language.text import MAX_CHARACTERS, identifier
+from gieok.memory.language.text import cut_to_limit, identifier
 from gieok.memory.owner import Engine, Handle
 from gieok.memory.store import episodes, sessions
 from gieok.memory.store.visibility import Asker
@@ -166,7 +166,7 @@ def _leftovers(engine: Engine, thread: str, values: Sequence[Any]) -> Leftovers:
         if message.id in erased:
             texts[message.id, text] = ERASED
         # One that was edited in place has lost its ref, so nothing shows whether its old wording was erased.
-        elif episode and text != episode.text and episode.text != engine.without_secrets(text[:MAX_CHARACTERS]):
+        elif episode and text != episode.text and episode.text != engine.without_secrets(cut_to_limit(text)):
             texts[message.id, text] = episode.text
     return Leftovers(messages, texts)
 

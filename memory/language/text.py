@@ -10,6 +10,9 @@ MAX_CHARACTERS = 100_000
 MAX_IDENTIFIER = 200
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# What stands in place of a secret. It is often the longer, so it counts as one character, within reason.
+_MARKER = re.compile(r"\[[A-Za-z ]{3,16} removed]")
+_ROOM_FOR_MARKERS = 2 * MAX_CHARACTERS
 
 
 def storable(text: str) -> str:
@@ -17,8 +20,21 @@ def storable(text: str) -> str:
     return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text.replace("\0", "")))
 
 
+def counted_length(text: str) -> int:
+    """As the limit counts it: a text that was within it still is once its secrets are removed."""
+    return len(text) - min(sum(len(marker) - 1 for marker in _MARKER.findall(text)), _ROOM_FOR_MARKERS)
+
+
+def is_too_long(text: str) -> bool:
+    return len(text) > MAX_CHARACTERS and counted_length(text) > MAX_CHARACTERS
+
+
+def cut_to_limit(text: str) -> str:
+    return text[:MAX_CHARACTERS] if is_too_long(text) else text
+
+
 def within_limit(text: str) -> str:
-    if len(text) > MAX_CHARACTERS:
+    if is_too_long(text):
         raise InputError(
             f"The message has {len(text):,} characters and the limit is {MAX_CHARACTERS:,}: "
             "split it, or store it as a document with `gieok add`."

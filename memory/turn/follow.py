@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import takewhile
 
 from gieok.memory.erasure.dialogue import without_forgetting
-from gieok.memory.language.text import MAX_CHARACTERS
+from gieok.memory.language.text import cut_to_limit
 from gieok.memory.lifecycle.jobs import LEASE, idle_time
 from gieok.memory.lifecycle.record import append, cleaned, make_ready
 from gieok.memory.owner import Owner
@@ -89,7 +89,7 @@ def _align(owner: Owner, turns: Sequence[Turn], known: Mapping[str, Episode], er
         stored = known.get(turn.ref or "")
         if turn.ref in erased or (stored and stored.redacted):
             break
-        clean = cleaned(owner, Turn(turn.role, turn.text[:MAX_CHARACTERS], speaker=turn.speaker, ref=turn.ref))
+        clean = cleaned(owner, Turn(turn.role, cut_to_limit(turn.text), speaker=turn.speaker, ref=turn.ref))
         if stored and stored.text == clean.text:
             break
         new.append(clean)

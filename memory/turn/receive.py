@@ -7,7 +7,7 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from gieok.memory.erasure import dialogue
 from gieok.memory.errors import InputError
 from gieok.memory.language.phrases import phrase
-from gieok.memory.language.text import MAX_CHARACTERS, within_limit
+from gieok.memory.language.text import MAX_CHARACTERS, is_too_long, within_limit
 from gieok.memory.owner import Owner
 from gieok.memory.store.users import Profile
 from gieok.memory.turn.follow import follow
@@ -20,6 +20,9 @@ def receive(turn: TurnState) -> None:
     asked = _asked(turn.messages, ending=turn.ending)
     # Before the store is touched, so that it is done even when the store is down.
     _clear(turn)
+    if asked and turn.messages[-1].type == "human":
+        # Normalising can lengthen a text, and it is better refused than stored without its end.
+        within_limit(text_of(turn.messages[-1]))
     user, thread = turn.run.user, turn.run.thread
     turn.session = thread.id or session_of(user, turns_of(turn.messages))
     if thread.id:
@@ -41,7 +44,7 @@ def _clear(turn: TurnState) -> None:
     """Rid the thread of secrets and of refused messages, and say so."""
     refused = [message for message in turn.messages if _was_refused(message)]
     turn.remove(refused)
-    too_long = [text for message in refused if len(text := text_of(message)) > MAX_CHARACTERS]
+    too_long = [text for message in refused if is_too_long(text := text_of(message))]
     turn.notices += [phrase("too_long", text[:200], limit=f"{MAX_CHARACTERS:,}") for text in too_long]
     for message in _unanswered(turn.messages):
         clean, dropped = message_without_secrets(turn.engine, message)
@@ -90,7 +93,7 @@ def _asked(messages: Sequence[AnyMessage], *, ending: bool) -> bool:
 
 def _was_refused(message: AnyMessage) -> bool:
     """The input reaches the state before any node can refuse it, so it is cleared away on the next turn."""
-    return isinstance(message, HumanMessage) and (len(text_of(message)) > MAX_CHARACTERS or not has_content(message))
+    return isinstance(message, HumanMessage) and (is_too_long(text_of(message)) or not has_content(message))
 
 
 def _unanswered(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gieok.memory.erasure import dialogue
 from gieok.memory.errors import OwnershipError
-from gieok.memory.language.text import MAX_CHARACTERS, MAX_IDENTIFIER
+from gieok.memory.language.text import MAX_IDENTIFIER, cut_to_limit
 from gieok.memory.owner import Owner
 from gieok.memory.records import Turn, new_id
 from gieok.memory.store import episodes, sessions, users
@@ -57,7 +57,7 @@ def set_aside(tx: Transaction, session: str) -> str:
 
 def _continued(owner: Owner, turns: Sequence[Turn]) -> str | None:
     """The session that a history under fresh ids goes on from."""
-    texts = [owner.engine.without_secrets(turn.text[:MAX_CHARACTERS]) for turn in turns[-_TURNS_COMPARED:-1]]
+    texts = [owner.engine.without_secrets(cut_to_limit(turn.text)) for turn in turns[-_TURNS_COMPARED:-1]]
     with owner.read() as tx:
         session = hosts.session_ending_with(tx, texts)
     return session or dialogue.session_awaiting(owner, turns[:-1])

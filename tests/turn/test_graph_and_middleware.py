@@ -166,6 +166,23 @@ def test_what_is_erased_during_the_search_is_not_sent(model, talk, mina):
     assert chat.report["recalled"] == []
 
 
+@pytest.mark.parametrize("thread", ["t1", None])
+def test_a_message_that_its_markers_push_over_the_limit_is_kept_whole(talk, mina, thread):
+    start, end = "password: Wren!4\n", "\nThe quince needs pruning."
+    chat = talk(thread)
+    chat.say(start.ljust(100_000 - len(end)) + end)
+    chat.say("Thank you")
+    whole = "password: [password removed]\n" + " " * (100_000 - len(start + end)) + end
+    assert stored(mina) == [[whole, "Noted.", "Thank you", "Noted."]]
+    assert "100,000" not in chat.notices
+
+
+def test_a_message_that_normalising_pushes_over_the_limit_is_refused_and_not_cut(talk, mina):
+    with pytest.raises(InputError, match="limit"):
+        talk().say("\u0958".ljust(99_999) + ".")
+    assert stored(mina) == []
+
+
 def test_an_overlong_message_and_another_users_thread_are_refused(talk, mina):
     with pytest.raises(InputError, match="100,000"):
         talk("long").say("word " * 20_001)
