@@ -4,6 +4,8 @@ import asyncio
 import errno
 import logging
 import os
+import selectors
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -29,6 +31,7 @@ from gieok.memory.store.visibility import NOBODY, Asker
 Pool = ConnectionPool[Connection[Any]]
 
 _WAIT_SECONDS = 10
+_ANSWER_SECONDS = 30
 _FOR_THE_POOL_ALONE = ("autocommit", "row_factory", "cursor_factory", "context")
 
 _own_connections: WeakSet[Connection[Any]] = WeakSet()
@@ -42,6 +45,7 @@ class Database:
 
     def __init__(self, pools: PerProcess[Pool], *, may_migrate: bool = True, home: Path | None = None) -> None:
         self._pools = pools
+        self._queues = locks.WriteQueues()
         self._closed = False
         self.home = home  # of the embedded server, if it is that
         self.behind_pooler = True  # until it is known not to be
@@ -119,7 +123,7 @@ class Database:
         Unless `durable`, it does not wait for the disk: for what would simply be done again after a crash.
         """
         opening = self._begin if durable else f"{self._begin}; SET LOCAL synchronous_commit TO off"
-        with self._transaction(opening, asker) as tx:
+        with self._queues.place(asker.user_id), self._transaction(opening, asker) as tx:
             users.lock(tx)
             yield tx
 
@@ -131,7 +135,7 @@ class Database:
             for others in range(self.pool.max_size, -1, -1):
                 with self._borrowed() as connection:
                     try:
-                        connection.execute(sql.SQL(opening), prepare=False)
+                        _run_in_time(connection, opening)
                     except psycopg.OperationalError:
                         if others:
                             continue
@@ -247,6 +251,30 @@ def _open_pool(conninfo: Callable[[], str], size: int, home: Path | None) -> Poo
         reconnect_timeout=_WAIT_SECONDS / 2,
         open=True,
     )
+
+
+def _run_in_time(connection: Connection[Any], opening: str) -> None:
+    """A frozen server enforces no timeout and psycopg has none, so this one statement is given a deadline here."""
+    link, deadline = connection.pgconn, time.monotonic() + _ANSWER_SECONDS
+    link.send_query(opening.encode(connection.info.encoding))
+    results = []
+    with selectors.DefaultSelector() as selector:
+        selector.register(link.socket, selectors.EVENT_READ)
+        while True:
+            while link.is_busy():
+                if not selector.select(deadline - time.monotonic()):
+                    connection.close()
+                    raise StoreError(
+                        f"The database did not answer in {_ANSWER_SECONDS} seconds: "
+                        "check that it runs and can be reached, then retry."
+                    )
+                link.consume_input()
+            if (result := link.get_result()) is None:
+                break
+            results.append(result)
+    for result in results:
+        if result.status == psycopg.pq.ExecStatus.FATAL_ERROR:
+            raise errors.error_from_result(result)
 
 
 def _let_go_of_inherited_sockets() -> None:

@@ -1,20 +1,44 @@
 """The locks that all users of a database share, and how long any lock is waited for."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 from psycopg import Connection
 from psycopg.rows import scalar_row
 
 from gieok.memory.errors import StoreError
+from gieok.memory.forking import Lock, PerProcess
 
 PATIENCE_SECONDS = 300.0
 ADVICE = (
     "Gave up waiting for a database lock: retry once other work has finished, "
     "or end the process that holds it, which pg_locks and pg_stat_activity show."
 )
+
+_PLACES = 2  # for the write that has a user's lock, and the one that is next
+
+
+class WriteQueues:
+    """A user's further writes wait here, without a connection, so that one user cannot take all of the pool's."""
+
+    def __init__(self) -> None:
+        self._by_user = PerProcess(WeakValueDictionary[str, threading.Semaphore])
+        self._lock = Lock()
+
+    @contextmanager
+    def place(self, user_id: str) -> Iterator[None]:
+        with self._lock:
+            places = self._by_user().setdefault(user_id, threading.Semaphore(_PLACES))
+        if not places.acquire(timeout=PATIENCE_SECONDS):
+            raise StoreError(ADVICE)
+        try:
+            yield
+        finally:
+            places.release()
 
 
 def limit_on_waiting() -> str:

@@ -1,12 +1,14 @@
+import os
+import signal
 import socket
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
 import psycopg
 import pytest
 
 from gieok import InputError, Memory, SetupError, StoreError, Turn, build_graph
-from gieok.memory.store import locks
+from gieok.memory.store import database, locks
 from gieok.memory.store.migrate import MIGRATIONS
 from tests.support.world import SEOUL, texts
 
@@ -131,6 +133,32 @@ def test_nor_is_a_locked_table(database_url, open_memory, monkeypatch):
         other.execute("LOCK gieok.memories")
         with pytest.raises(StoreError, match="Gave up waiting"):
             mina.memories()
+
+
+def test_writes_that_wait_for_one_user_leave_connections_for_the_others(open_memory, database_url):
+    memory = open_memory(pool_size=3)
+    with ThreadPoolExecutor(6) as threads, psycopg.connect(database_url) as other:
+        other.execute("SELECT pg_advisory_xact_lock(hashtext('gieok'), hashtext('mina'))")
+        writes = [threads.submit(memory.user("mina").set_timezone, "UTC") for _ in range(6)]
+        assert not wait(writes, timeout=0.5).done
+        memory.user("준호").remember("I keep bees")
+        assert texts(memory.user("준호").memories()) == ["I keep bees"]
+    assert [write.exception() for write in writes] == [None] * 6
+
+
+def test_a_frozen_server_is_not_waited_for_without_end(open_memory, monkeypatch):
+    mina = open_memory(pool_size=1).user("mina")
+    with mina._owner.read() as tx:
+        backend = tx.value("SELECT pg_backend_pid()")
+    os.kill(backend, signal.SIGSTOP)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(database, "_ANSWER_SECONDS", 0.3)
+            with pytest.raises(StoreError, match="did not answer"):
+                mina.memories()
+    finally:
+        os.kill(backend, signal.SIGCONT)
+    assert mina.memories() == []
 
 
 def test_a_full_disk_is_named(mina, database_url):
