@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from psycopg_pool import ConnectionPool
 
-from gieok import Turn, build_graph, memory_vector_store
+from gieok import Memory, Turn, build_graph, memory_vector_store
 from gieok.memory.store import vector_index
 from tests.store.test_database import run
 from tests.support.model import candidate, keeping
@@ -94,3 +94,13 @@ def test_an_index_build_gives_way_to_a_long_transaction_and_is_made_good_later(m
     assert run(database_url, INDEXES) == [(False,)]
     vector_index.build(database, "mina", 8)
     assert run(database_url, INDEXES) == [(True,)]
+
+
+def test_a_backup_is_made_and_restored_through_the_pooler(memory, mina, pooled, database_url, tmp_path):
+    mina.remember("Zorblax owes me money")
+    mina.remember("I keep bees")
+    backup = memory.backup(tmp_path)
+    mina.forget(about="Zorblax")
+    mina.remember("I play the oboe")
+    assert Memory.restore(backup.path, database_url=pooled(database_url), replace=True).erasures == 1
+    assert texts(mina.memories()) == ["I keep bees"]
