@@ -214,3 +214,14 @@ NEITHER = [
 @pytest.mark.parametrize("answer", YES + NO + NEITHER, ids=lambda answer: answer[:30])
 def test_only_an_unqualified_answer_is_a_yes_or_a_no(answer):
     assert (is_clear_yes(answer), is_plain_no(answer)) == (answer in YES, answer in NO)
+
+
+@pytest.mark.parametrize(
+    ("text", "about"),
+    [
+        *[("Zorblax 잊어줘", "Zorblax"), ("Zorblax는 잊어 주세요.", "Zorblax"), ("김민수 잊어줘", "김민수")],
+        *[("부산을 잊어줘", "부산"), ("걱정은 잊어줘", None), ("맞춤법은 잊어줘", None)],
+    ],
+)
+def test_a_name_and_the_verb_are_enough_in_korean_too(text, about):
+    assert read(text) == (about and ForgetRequest("topic", about))

@@ -26,6 +26,8 @@ _ONE_ITEM = re.compile(
     re.IGNORECASE,
 )
 _FILE_NAME = re.compile(r".+\.(?:txt|md|pdf|docx|csv)", re.IGNORECASE)
+_BARE_NAME = re.compile(r"(?P<name>\S+) 잊어 ?(?:줘요?|주세요)")
+_NAME_TAGS = ("NNP", "SL")
 
 _LONGEST_ANSWER = 60
 # A question mark or a trailing "..." is doubt, so neither is dropped.
@@ -53,8 +55,10 @@ def read_forget_request(text: str, now: datetime) -> ForgetRequest | None:
     if item := _named_item(text):
         return ForgetRequest("topic", item)
     message = candidate(text)
-    if message is None or (scope := fitted().scope_of(message)) is None:
+    if message is None:
         return None
+    if (scope := fitted().scope_of(message)) is None:
+        return _bare_name_request(message)
     if scope == "topic":
         return _topic_request(message, now)
     if scope == "period":
@@ -92,6 +96,17 @@ def _named_item(text: str) -> str | None:
     found = _ONE_ITEM.fullmatch(text.strip()) if len(text) <= MAX_CHARACTERS else None
     item = found and (found["english"] or found["korean"])
     return item if item and (is_id(item) or _FILE_NAME.fullmatch(item)) else None
+
+
+def _bare_name_request(message: Message) -> ForgetRequest | None:
+    """A name and the verb alone give the classifier too little to go by."""
+    found = _BARE_NAME.fullmatch(message.text)
+    tokens = [token for token in message.tokens if found and token.start < found.end("name")]
+    if tokens and tokens[-1].form in ("은", "는", "을", "를"):
+        tokens.pop()
+    if tokens and all(token.tag in _NAME_TAGS for token in tokens):
+        return ForgetRequest("topic", message.text[: tokens[-1].end])
+    return None
 
 
 def _may_ask(text: str) -> bool:
