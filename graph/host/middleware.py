@@ -9,7 +9,15 @@ from uuid import uuid4
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, hook_config
 from langchain.agents.middleware.types import ExtendedModelResponse, OmitFromInput
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, RemoveMessage, SystemMessage
+from langchain_core.messages import (
+    AIMessage,
+    AnyMessage,
+    BaseMessage,
+    RemoveMessage,
+    SystemMessage,
+    ToolCall,
+    ToolMessage,
+)
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.retrievers import RetrieverLike
 from langgraph.config import get_config
@@ -19,7 +27,7 @@ from langgraph.types import Command
 
 from gieok.graph.asynchrony import in_thread
 from gieok.graph.host.knowledge import TIMEOUT_SECONDS, OtherStores
-from gieok.graph.host.tool_results import arun_tool, run_tool
+from gieok.graph.host.tool_results import admitted, arun_tool, run_tool
 from gieok.graph.run_config import FindUser, asker_of, thread_of, user_in_context
 from gieok.memory.errors import SetupError
 from gieok.memory.forking import Lock
@@ -166,10 +174,17 @@ class MemoryMiddleware(AgentMiddleware[MemoryState, Any, Any]):
         return request.override(**parts), Command(update={"memory": {**report, **_report(turn, model=ticket)}})
 
     def _secretless(self, response: Response) -> Response:
-        result = [
-            with_secrets_withheld(self._engine, message) if isinstance(message, AIMessage) else message
-            for message in response.result
-        ]
+        result: list[BaseMessage] = []
+        calls: dict[str | None, tuple[ToolCall, ToolCall]] = {}
+        for message in response.result:
+            if isinstance(message, AIMessage):
+                result.append(reply := with_secrets_withheld(self._engine, message))
+                calls |= {pair[0]["id"]: pair for pair in zip(message.tool_calls, reply.tool_calls, strict=True)}
+            # The agent itself answers the call that gives a structured response, and quotes its arguments.
+            elif isinstance(message, ToolMessage) and message.tool_call_id in calls:
+                result.append(admitted(self._engine, message, *calls[message.tool_call_id]))
+            else:
+                result.append(message)
         return replace(response, result=result)
 
     def _run(self, **changes: Any) -> Run:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import wraps
 from typing import Any
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool, Tool, tool
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -52,14 +52,16 @@ def tool_node(engine: Engine, readers: Sequence[BaseTool], tools: Sequence[BaseT
 
 def run_tool(engine: Engine, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> Any:
     real = _with_real_arguments(engine, request)
-    return _admitted(engine, execute(real), real, request) if real else _not_run(request)
+    return admitted(engine, execute(real), real.tool_call, request.tool_call) if real else _not_run(request)
 
 
 async def arun_tool(
     engine: Engine, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Any]]
 ) -> Any:
     real = await in_thread(_with_real_arguments, engine, request)
-    return await in_thread(_admitted, engine, await execute(real), real, request) if real else _not_run(request)
+    if real is None:
+        return _not_run(request)
+    return await in_thread(admitted, engine, await execute(real), real.tool_call, request.tool_call)
 
 
 def _with_real_arguments(engine: Engine, request: ToolCallRequest) -> ToolCallRequest | None:
@@ -72,9 +74,9 @@ def _not_run(request: ToolCallRequest) -> ToolMessage:
     return ToolMessage(_SECRET_GONE, tool_call_id=call["id"], name=call["name"], status="error")
 
 
-def _admitted(engine: Engine, result: Any, real: ToolCallRequest, shown: ToolCallRequest) -> Any:
+def admitted(engine: Engine, result: Any, real: ToolCall, shown: ToolCall) -> Any:
     """A tool's message or command, as it may be checkpointed by anyone and shown to the model."""
-    withheld = sorted(echoes(real.tool_call["args"], shown.tool_call["args"]), key=lambda echo: -len(echo[0]))
+    withheld = sorted(echoes(real["args"], shown["args"]), key=lambda echo: -len(echo[0]))
 
     def clean(text: str) -> str:
         for secret, marked in withheld:

@@ -4,11 +4,13 @@ import json
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
+from pydantic import BaseModel
 
 from gieok import MemoryMiddleware, ScrubbingCheckpointer, build_graph
 from gieok.memory.turn import tool_secrets
@@ -200,3 +202,16 @@ def test_a_result_nested_too_deeply_to_walk_is_still_read_as_text(model, memory)
     model.will("reply", Call("dig"))
     Host(build_graph(memory, tools=[dig])).say("Dig")
     assert '"newPassword": "[password removed]"' in model.sent("reply")[-1].messages[-1]["content"]
+
+
+def test_a_structured_response_keeps_its_secret_out_of_the_messages(model, memory):
+    class Login(BaseModel):
+        password: str
+
+    model.will("reply", Call("Login", {"password": "quincejelly"}))
+    middleware = [MemoryMiddleware(memory)]
+    host = Host(create_agent(chat_model(model), middleware=middleware, response_format=ToolStrategy(Login)), "t1")
+    host.say("Make me a login")
+    assert host.output["structured_response"].password == "quincejelly"
+    assert [message.type for message in host.output["messages"]] == ["human", "ai", "tool"]
+    assert "quincejelly" not in repr(host.output["messages"])
