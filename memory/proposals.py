@@ -29,6 +29,7 @@ class Proposal:
     changeable: bool = False
     pinned: bool = False
     retraction: bool = False  # it only takes something back, and is not itself worth keeping
+    never_kept: bool = False  # set by the engine, on a retraction whose words the owner wants no fact of
     episode: str | None = None  # set by the engine, when the span is in an earlier message than the one being mined
     subject_id: str | None = None  # of a known subject, or of a `Naming` of the same message
     tense: Tense | None = None  # None leaves it to the engine

@@ -48,7 +48,9 @@ def tense_of(text: str) -> Tense:
     """For a statement that no mind has placed in time. Only plain signs count: "I moved" tells of the present."""
     if _CUES.found("and_now", text):
         return "present"
-    return "past" if _CUES.found("long_ago", text) else "planned" if _CUES.found("intention", text) else "present"
+    if _CUES.found("long_ago", text) and not _CUES.found("opens_in_present", text):
+        return "past"
+    return "planned" if _CUES.found("intention", text) else "present"
 
 
 def is_ongoing(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from gieok.memory.language.korean import has_hangul
 from gieok.memory.language.phrasebook import Phrasebook
@@ -53,12 +53,23 @@ def is_relation(alias: str) -> bool:
     return _WORDS.pattern("whole_relation").match(alias.strip()) is not None
 
 
-def introductions(text: str) -> Iterator[tuple[str, str]]:
+def introductions(text: str, is_name: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
     """Each relation that a text gives a name to, as in "my sister Rebecca" and "남편 강태석은"."""
-    for found in _WORDS.pattern("introduction").finditer(text):
-        relation, name = filter(None, found.groups())
-        if not is_relation(name):
-            yield relation, name
+    for kind in ("introduction", "apposition"):
+        for found in _WORDS.pattern(kind).finditer(text):
+            relation, name = filter(None, found.groups())
+            if not is_relation(name) and (kind == "introduction" or is_name(name)):
+                yield relation, name
+
+
+def opening_relation(text: str) -> str | None:
+    """The word for whom it is about, such as "엄마" in "우리 엄마는 부산에 살아"."""
+    found = _WORDS.pattern("opening_relation").match(text)
+    return found[1] or found[2] if found else None
+
+
+def is_one_of_several(relation: str) -> bool:
+    return _WORDS.found("one_of_several", relation)
 
 
 def _letters(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from gieok.memory.language.assertions import figures, listed_items
@@ -12,6 +12,8 @@ from gieok.memory.proposals import Proposal, Relation
 from gieok.memory.records import Kept
 
 Action = Literal["added", "confirmed", "updated", "retracted", "conflicted", "outdated", "ignored"]
+
+_ZONES = timedelta(days=1)  # by which the user's date may be ahead of that of a stored time
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,9 @@ def decide(proposal: Proposal, said_at: datetime, verdicts: Sequence[tuple[Kept,
     verdicts = [pair for pair in verdicts if proposal.passing or not pair[0].passing or pair[0].confirmed_at <= said_at]
     allowed = [(old, relation) for old, verdict in verdicts if (relation := _allowed(proposal, old, verdict))]
     bearing = [
-        (old, _softened(proposal, old, relation)) for old, relation in allowed if _may_bear(proposal, old, relation)
+        (old, _softened(proposal, old, relation, said_at))
+        for old, relation in allowed
+        if _may_bear(proposal, old, relation)
     ]
     same = next((old for old, relation in bearing if relation == "same"), None)
     replaces = tuple(old for old, relation in bearing if relation in ("update", "amend", "retract"))
@@ -44,7 +48,8 @@ def decide(proposal: Proposal, said_at: datetime, verdicts: Sequence[tuple[Kept,
     if proposal.origin == "inferred" and any(map(_is_vouched_for, replaces + conflicts + unsure)):
         return Decision("ignored")
     # One that brings a new value, or that could not retire its memory, has to be kept itself.
-    if proposal.retraction and all(relation in ("retract", "same", "conflict") for _, relation in bearing):
+    only_retracts = all(relation in ("retract", "same", "conflict") for _, relation in bearing)
+    if proposal.never_kept or (proposal.retraction and only_retracts):
         return Decision("retracted", replaces=older) if older else Decision("ignored")
     if same:
         return Decision("confirmed", same, older)
@@ -99,16 +104,20 @@ def _may_bear(proposal: Proposal, old: Kept, relation: Relation) -> bool:
     return old.tense == "planned"
 
 
-def _softened(proposal: Proposal, old: Kept, relation: Relation) -> Relation:
+def _softened(proposal: Proposal, old: Kept, relation: Relation, said_at: datetime) -> Relation:
     """Retiring a true memory is worse than keeping a stale one, and so is taking a new figure for the old."""
+    is_ahead = old.tense == "planned" and old.holds_from is not None and old.holds_from > said_at.date() + _ZONES
     if relation == "same":
         new, known = figures(proposal.text), figures(old.text)
         if new - known and known - new:
             return "conflict"
-        return "update" if old.tense == "planned" and proposal.tense not in ("planned", None) else relation
+        has_happened = old.tense == "planned" and not is_ahead and proposal.tense not in ("planned", None)
+        return "update" if has_happened else relation
     if relation not in ("update", "amend", "retract"):
         return relation
     if old.pinned and not proposal.pinned and proposal.kind != "rule" and old.kind != "rule":
+        return "unsure"
+    if is_ahead and proposal.tense == "past" and relation != "retract" and not proposal.retraction:
         return "unsure"
     return "unsure" if _drops_items(proposal, old) else relation
 

@@ -10,16 +10,14 @@ from gieok.memory.language.cues import (
     asks_to_remember,
     is_question,
     is_sensitive,
-    matter_called,
     points_back,
-    private_matters,
     role_play_start,
     sets_task,
 )
 from gieok.memory.language.pasted import own_words
 from gieok.memory.language.sentences import sentences
-from gieok.memory.language.terms import terms
 from gieok.memory.lifecycle.jobs import idle_time, retried_on_failure
+from gieok.memory.lifecycle.never import is_never, permitted
 from gieok.memory.lifecycle.reconcile import Change, Statement, judging, secretless, write_judged
 from gieok.memory.lifecycle.subjects import add_namings, attributed
 from gieok.memory.lifecycle.timing import in_time
@@ -157,8 +155,8 @@ def _checked(
         with owner.read() as tx:
             nevers = aliases.nevers(tx)
             proposals = attributed(tx, episode, proposals)
-        namings = [each for each in namings if not _is_never(nevers, "\n".join([*each.names, each.relation or ""]))]
-        proposals = [each for each in proposals if not _is_never_learned(nevers, each, episode.text)]
+        namings = [each for each in namings if not is_never(nevers, "\n".join([*each.names, each.relation or ""]))]
+        proposals = [its for each in proposals if (its := permitted(nevers, each, episode.text[each.start : each.end]))]
     asked = proposals if pin_all else _asked_to_remember(episode.text, own, proposals)
     kept: dict[str, Proposal] = {}
     for proposal in proposals:
@@ -171,23 +169,6 @@ def _checked(
 def _secretless(owner: Owner, naming: Naming) -> Naming:
     clean = owner.engine.without_secrets
     return replace(naming, names=tuple(map(clean, naming.names)), relation=naming.relation and clean(naming.relation))
-
-
-def _is_never_learned(nevers: Sequence[str], proposal: Proposal, message: str) -> bool:
-    """A rule about such a topic is still followed, and a retraction stores nothing."""
-    labels = [proposal.subject, proposal.attribute or "", proposal.matter or "", *proposal.topics]
-    text = "\n".join([proposal.text, message[proposal.start : proposal.end], *labels])
-    return proposal.kind != "rule" and not proposal.retraction and _is_never(nevers, text)
-
-
-def _is_never(nevers: Sequence[str], text: str) -> bool:
-    if not nevers:
-        return False
-    said, matters = set(terms(text)), {*private_matters(text), *text.split("\n")}
-    return any(
-        matter_called(word) in matters or (said.issuperset(its) if (its := terms(word)) else word in text)
-        for word in nevers
-    )
 
 
 def _as_said(text: str, own: list[tuple[int, int]]) -> list[Proposal]:

@@ -5,8 +5,17 @@ from dataclasses import replace
 
 from gieok.memory.errors import InputError, NotFoundError
 from gieok.memory.language.assertions import someone_else_in
-from gieok.memory.language.korean import has_hangul
-from gieok.memory.language.names import LONGEST_NAME, introductions, is_relation, key_of, keys_in, short_key_of
+from gieok.memory.language.korean import has_hangul, morphemes
+from gieok.memory.language.names import (
+    LONGEST_NAME,
+    introductions,
+    is_one_of_several,
+    is_relation,
+    key_of,
+    keys_in,
+    opening_relation,
+    short_key_of,
+)
 from gieok.memory.language.sentences import sentences
 from gieok.memory.owner import Owner
 from gieok.memory.privacy.builtin_lists import words as builtin
@@ -34,7 +43,7 @@ def add_namings(tx: Transaction, namings: Sequence[Naming], said: Source) -> dic
 def introduced_in(tx: Transaction, text: str) -> list[Naming]:
     """For a mind that names no subjects. "My sister Rebecca" names the sister that is known, if she has no name yet."""
     namings = []
-    for relation, name in introductions(text):
+    for relation, name in introductions(text, _is_name):
         known = list(aliases.subjects(tx, aliases.called(tx, relation)).values())
         nameless = len(known) == 1 and known[0].name == known[0].relation
         namings.append(Naming(id=known[0].id if nameless else new_id(), names=(name,), relation=relation))
@@ -45,15 +54,21 @@ def subject_called(tx: Transaction, words: str, said: Source) -> str | None:
     """A new subject if none is called so, and None if that fits several."""
     if words == USER or len(words) > LONGEST_NAME or not key_of(words):
         return None
-    found = aliases.called(tx, words)
+    # A mind may say "mother" where the user said "엄마" or "mum".
+    own = opening_relation(said.quote) if is_relation(words) and words.isascii() else None
+    found = aliases.called(tx, own) if own else []
+    if not found:
+        found = aliases.called(tx, words)
+        # "My other daughter" is not the one daughter who is known.
+        found = [] if own and is_one_of_several(own) and len(found) == 1 else found
     if len(found) > 1:
         # Of two sisters, it is the one whom the same words name.
-        others = [key for key in keys_in(said.quote) if key != key_of(words)]
+        others = [key for key in keys_in(said.quote) if key not in (key_of(words), key_of(own or words))]
         described = aliases.subjects(tx, found).values()
         found = [subject.id for subject in described if not _keys(subject).isdisjoint(others)]
         return found[0] if len(found) == 1 else None
     subject = found[0] if found else new_id()
-    aliases.add(tx, [_alias(subject, words, is_relation(words), said)])
+    aliases.add(tx, [_alias(subject, text, is_relation(words), said) for text in filter(None, (words, own))])
     return subject
 
 
@@ -136,5 +151,12 @@ def _other_speaker(tx: Transaction, episode: Episode) -> str | None:
 
 def _is_someone(tx: Transaction, words: str) -> bool:
     """As against "Update:" or "Today was long"."""
-    given = builtin("korean_given_names" if has_hangul(words) else "english_given_names")
-    return is_relation(words) or short_key_of(words) in given or bool(aliases.called(tx, words))
+    return is_relation(words) or _has_given_name(words) or bool(aliases.called(tx, words))
+
+
+def _is_name(words: str) -> bool:
+    return _has_given_name(words) or (has_hangul(words) and [part.tag for part in morphemes(words)] == ["NNP"])
+
+
+def _has_given_name(words: str) -> bool:
+    return short_key_of(words) in builtin("korean_given_names" if has_hangul(words) else "english_given_names")

@@ -8,12 +8,13 @@ from gieok.memory.language.cues import asks_to_remember, is_question
 from gieok.memory.language.pasted import own_words
 from gieok.memory.language.sentences import sentences
 from gieok.memory.language.text import MAX_CHARACTERS
+from gieok.memory.lifecycle.never import is_never
 from gieok.memory.lifecycle.reconcile import Statement, reconcile, secretless
 from gieok.memory.lifecycle.timing import in_time
 from gieok.memory.owner import Owner
 from gieok.memory.records import Kept, Kind, Source, Turn, new_id
 from gieok.memory.search.indexing import index_memories, prepare
-from gieok.memory.store import episodes, memories
+from gieok.memory.store import aliases, episodes, memories
 
 _LONGEST = 1000
 
@@ -26,6 +27,10 @@ def suggest(owner: Owner, message: Turn, text: str, kind: Kind) -> Kept:
     said = owner.engine.without_secrets(message.text[:MAX_CHARACTERS])
     source = Source(memory="", quote=words, said_at=owner.now(), session=owner.asker.session)
     span = quoted_sentences(said, words)
+    with owner.read() as tx:
+        nevers = aliases.nevers(tx)
+    if kind != "rule" and is_never(nevers, said[slice(*span)] if span else words):
+        raise InputError("The user wants nothing on that topic remembered.")
     if span is None:
         return _for_approval(owner, source, kind)
     with owner.read() as tx:

@@ -16,6 +16,8 @@ from gieok.memory.store import aliases, memories, passages
 from gieok.memory.store.transaction import Transaction
 from gieok.memory.store.visibility import Asker
 
+BEARS = 0.25  # the cosine from which a memory bears on a message
+
 _MOST_DAYS = 36_500
 _SHOWN_TO_A_MIND = 40
 _NEAREST, _OF_EACH_SUBJECT = 20, 8
@@ -65,7 +67,15 @@ def withheld_matters(asker: Asker, item: Kept | Hit) -> set[str]:
     """A private matter goes to a remote model only where it bears on the message, unless the owner has pinned it."""
     if not asker.remote or (isinstance(item, Kept) and item.pinned):
         return set()
-    return {*private_matters(item.text), *filter(None, [item.matter] if isinstance(item, Kept) else [])}
+    if isinstance(item, Hit):
+        return set(private_matters(item.text))
+    return {*private_matters(f"{item.subject}\n{item.text}"), *filter(None, [item.matter])}
+
+
+def discreet(asker: Asker, subject: Subject, raised: Collection[str] = ()) -> Subject:
+    """Without the aliases that tell a remote model of a private matter, as "my psychiatrist" does."""
+    told = [alias for alias in subject.aliases if not asker.remote or set(private_matters(alias)).issubset(raised)]
+    return replace(subject, aliases=tuple(told))
 
 
 def known_beside(owner: Owner, episode: Episode, recalled: Collection[str] | None) -> Known:
@@ -74,19 +84,27 @@ def known_beside(owner: Owner, episode: Episode, recalled: Collection[str] | Non
     vector = owner.embedder.embed_query(episode.text[:2000]) if recalled is None else None
     with reader.read() as tx:
         named = aliases.named_in(tx, episode.text, _SHOWN_TO_A_MIND)
+        raised, unasked = set(private_matters(episode.text)), owner.settings.profile
         ids = list(recalled or ())
         if vector is not None:
-            raised = set(private_matters(episode.text))
-            leading = [*memories.rules_in_force(tx), *memories.most_important(tx, _SHOWN_TO_A_MIND)]
+            nearest = dict(passages.nearest_memories(tx, vector, _NEAREST))
+            leading = memories.rules_in_force(tx)
+            if unasked:
+                leading += [*memories.most_important(tx, _SHOWN_TO_A_MIND), *memories.with_ids(tx, nearest)]
             ids += [kept.id for kept in leading if withheld_matters(reader.asker, kept) <= raised]
             ids += [kept.id for kept in memories.about(tx, named, _OF_EACH_SUBJECT)]
-            ids += [memory for memory, _ in passages.nearest_memories(tx, vector, _NEAREST)]
+            ids += [memory for memory, similarity in nearest.items() if similarity >= BEARS]
         current = [kept for kept in memories.seen(tx, ids).values() if kept.status != "superseded"]
         # Oldest first, so that one call's prompt begins as the last one's did.
         shown = sorted((kept for kept in current if kept.kind != "digest"), key=lambda kept: (kept.said_at, kept.text))
         about = [kept.subject_id for kept in shown if kept.subject_id]
-        subjects = aliases.subjects(tx, {*about, *named, *aliases.latest_subjects(tx, _SHOWN_TO_A_MIND)})
-    return Known(said_at=owner.local(episode.said_at), memories=shown, subjects=list(subjects.values()))
+        latest = aliases.latest_subjects(tx, _SHOWN_TO_A_MIND) if unasked else []
+        subjects = [
+            subject if subject.id in named else discreet(reader.asker, subject, raised)
+            for subject in aliases.subjects(tx, {*about, *named, *latest}).values()
+        ]
+    subjects = [subject for subject in subjects if subject.aliases or subject.id in about]
+    return Known(said_at=owner.local(episode.said_at), memories=shown, subjects=subjects)
 
 
 def _lines(subject: Subject) -> list[str]:

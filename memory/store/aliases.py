@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 
 from gieok.memory.language.names import key_of, keys_in, short_key_of
+from gieok.memory.language.terms import terms
 from gieok.memory.records import USER, Subject
 from gieok.memory.store import aliases
 from gieok.memory.store.transaction import Transaction
@@ -85,6 +86,8 @@ def named_in(tx: Transaction, text: str, limit: int) -> list[str]:
     """The subjects that a text names, by any alias or by the start of a name, as "gwen" does Gwendolyn."""
     spans = keys_in(text)
     starts = [key for key, span in spans.items() if len(key) >= _SHORTEST_START and " " not in text[slice(*span)]]
+    # "Just" is not short for Justin.
+    starts = [key for key in starts if key.isascii() and terms(key)]
     query = """
         SELECT subject FROM aliases WHERE user_id = %(user)s AND key = ANY(%(keys)s)
         UNION SELECT subject FROM aliases WHERE user_id = %(user)s AND short_key = ANY(%(keys)s)

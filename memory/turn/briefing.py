@@ -21,7 +21,7 @@ from gieok.memory.privacy.gateway.outgoing import disclose
 from gieok.memory.privacy.masking import Masking
 from gieok.memory.privacy.placeholders import restore
 from gieok.memory.records import Kept, Subject
-from gieok.memory.search.profile import by_subject, withheld_matters
+from gieok.memory.search.profile import BEARS, by_subject, discreet, withheld_matters
 from gieok.memory.search.recall import find, note_use
 from gieok.memory.search.results import Hit, Query, Searched
 from gieok.memory.store import memories
@@ -37,7 +37,6 @@ _PROFILE_FACTS, _PLANS, _OF_THIS_SESSION, _OF_EACH_SUBJECT, _ALIASES = 80, 8, 10
 _PROFILE_SHARE, _UPCOMING_SHARE, _SESSION_SHARE, _HITS_SHARE = 0.4, 0.2, 0.25, 0.6
 _UNMASKED = 0.96  # of the budget, since a placeholder is longer than most names
 _FILLER = 4  # terms: a reply with fewer says nothing
-_BEARS = 0.25  # cosine
 _CALLER = Destination("your program", "context", local=False)
 
 
@@ -140,7 +139,8 @@ class _AtHand:
             private = {kept.id: withheld_matters(owner.asker, kept) for kept in (*facts, *plans)}
             raised = [kept for kept in (*facts, *plans) if private[kept.id] & matters]
             facts, plans = ([kept for kept in its if not private[kept.id]] for its in (facts, plans))
-            return cls(owner, now, rules, by_subject(tx, facts), plans, session, of_named, raised, found, disputes)
+            profile = [discreet(owner.asker, subject) for subject in by_subject(tx, facts)]
+            return cls(owner, now, rules, profile, plans, session, of_named, raised, found, disputes)
 
     def entry_for(self, hit: Hit, rank: int) -> Entry:
         return entry_for_hit(hit, rank, self.found.get(hit.id), self.now, self.owner.settings)
@@ -156,13 +156,13 @@ class _AtHand:
         yield from (replace(self.entry(fact), why="about someone whom the message names") for fact in self.of_named)
         yield from (replace(self.entry(fact), why="on the same matter as the message") for fact in self.raised)
         for hit in found.nearby:
-            kept, bears = self.found.get(hit.id), bool(hit.why.words) or (hit.why.similarity or 0) >= _BEARS
+            kept, bears = self.found.get(hit.id), bool(hit.why.words) or (hit.why.similarity or 0) >= BEARS
             is_private = withheld_matters(self.owner.asker, kept or hit)
             if bears or (self.owner.settings.profile and not is_private):
                 yield self.entry_for(hit, 0)
 
     def with_rivals(self, entry: Entry) -> list[Entry]:
-        """The entry with the memories that dispute it, the later before the earlier."""
+        """The entry with the memories that dispute it, the later first. A private one needs the entry to be sought."""
         before: list[Entry] = []
         after: list[Entry] = []
         for dispute in (dispute for dispute in self.disputes if entry.id in (dispute.newer.id, dispute.older.id)):
@@ -174,7 +174,8 @@ class _AtHand:
                 entry = may_have_changed(entry)
             else:
                 continue
-            (before if is_older else after).append(rival)
+            if entry.rank or entry.listed or not withheld_matters(self.owner.asker, dispute.other_than(entry.id)):
+                (before if is_older else after).append(rival)
         return [*before, entry, *after]
 
 
@@ -197,8 +198,9 @@ class _Given:
         for entry in entries:
             if known := self._entries.get(_key(entry)):
                 self._entries[_key(entry)] = _also(known, entry)
-                continue
             new = [each for each in self._at_hand.with_rivals(entry) if _key(each) not in self._entries]
+            if not new:
+                continue
             heading = (entry.part, entry.about if entry.part == "profile" else ())
             cost = sum(map(lines.cost, new)) + (0 if heading in self._headings else lines.heading_cost(entry))
             if cost <= self._room - reserved:

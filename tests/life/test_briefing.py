@@ -2,6 +2,7 @@ import pytest
 
 from gieok import InputError, Turn
 from gieok.memory.language.chunks import count_tokens
+from gieok.memory.turn.enquiries import enquiries_in
 from tests.support.model import Call, candidate, keeping
 from tests.support.world import texts
 
@@ -122,3 +123,76 @@ def test_context_masks_restores_and_keeps_the_ledger(mina):
     assert notes.mask("Copy bo@example.com and ana@example.com") == "Copy [EMAIL_2] and [EMAIL_1]"
     assert notes.restore("[EMAIL_1], [EMAIL_2]") == "ana@example.com, bo@example.com"
     assert [entry.items for entry in mina.disclosures()] == [[], [fact.id]]
+
+
+@pytest.mark.parametrize("relation", ["unsure", "conflict"])
+def test_a_private_matter_does_not_follow_the_fact_that_it_disputes(tell, mina, relation):
+    tell("I drink espresso every morning")
+    tell("I switched to decaf for my blood pressure", bears={"espresso": relation})
+    [espresso] = mina.context("Convert this CSV file to JSON").entries
+    assert (espresso.text, len(espresso.notes)) == ("I drink espresso every morning", 1)
+    assert "decaf" in mina.context("Do I drink espresso?").text
+
+
+@pytest.fixture
+def remote(model, monkeypatch):
+    monkeypatch.setenv("GIEOK_MODEL", "scripted-cloud")
+
+
+def test_a_relation_does_not_give_a_private_matter_away(remote, tell, model, mina):
+    tell("Ines Duarte has an office in Hull", subject="Ines Duarte", called=["Ines Duarte", "psychiatrist"])
+    tell("Convert this CSV file to JSON")
+    for purpose in ("reply", "extract"):
+        sent = str(model.sent(purpose)[-1].messages)
+        assert ("Hull" in sent, "psychiatrist" in sent) == (True, False)
+    assert "psychiatrist" in mina.context("Good morning", include_local_only=True).text
+
+
+@pytest.mark.parametrize(("profile", "shown"), [(True, ["I keep bees"]), (False, [])])
+def test_learning_from_a_recorded_message_is_as_discreet_as_the_briefing(remote, model, open_memory, profile, shown):
+    mina = open_memory(profile=profile).user("mina")
+    for text in ("I have asthma", "I keep bees"):
+        mina.remember(text, pin=False)
+    for session, text in enumerate(["The build server runs Debian", "My lungs hurt in cold air"]):
+        mina.record(str(session), [Turn("user", text)], learn=True)
+        mina.end_session(str(session))
+    unrelated, related = ([row[-1] for row in sent.data.get("known", [])] for sent in model.sent("extract"))
+    assert unrelated == shown
+    assert "I have asthma" in related
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "I have a stain on me",
+        "Summarise my life insurance policy",
+        "What are the best phone plans?",
+        "I'm coming up with a name for my shop",
+        "Rank the upcoming Marvel films",
+        "How do I back up my files",
+        "What are the rules of chess, do you know?",
+        "여행 계획 짜는 법 알려줘",
+        "제주도 3박4일 일정 정리해줘",
+        "다가오는 추석에 선물 추천해줘",
+        "축구 오프사이드 규칙 알려줘",
+        "내 프로필 사진 뭐가 좋을까",
+    ],
+)
+def test_an_ordinary_request_is_no_question_about_the_memory(request_):
+    assert enquiries_in(request_) == []
+
+
+@pytest.mark.parametrize(
+    ("enquiry", "questions"),
+    [
+        ("profile", ["what's in your memory?", "do you know who I am?", "너 뭐 기억하고 있어?", "날 얼마나 알아?"]),
+        ("who", ["remind me who Tom is", "what do you have on Priya?", "민수 누구?"]),
+        ("list", ["name my clients", "내 고객 명단 보여줘"]),
+        ("rules", ["what instructions have I given you?", "show rules", "내가 정한 규칙 뭐였지?"]),
+        ("documents", ["which PDFs did I give you?", "list documents", "내가 올린 파일 보여줘"]),
+        ("changes", ["has anything changed about my job?", "내 주소 바뀐 적 있어?"]),
+        ("upcoming", ["what do I have next week?", "any plans this weekend?", "다음 주에 뭐 있지?", "내일 일정은?"]),
+    ],
+)
+def test_everyday_wordings_are_understood(enquiry, questions):
+    assert [question for question in questions if enquiry not in enquiries_in(question)] == []

@@ -2,6 +2,7 @@ import pytest
 from langchain_core.messages import HumanMessage, RemoveMessage
 
 from gieok import InputError, NotFoundError, Turn
+from gieok.memory.lifecycle.suggest import suggest
 from tests.support.model import candidate, judging, keeping
 from tests.support.world import texts
 
@@ -146,3 +147,54 @@ def test_nothing_is_learned_of_what_is_listed_as_never(tell, mina, listed, messa
     mina.never(listed, False)
     tell(message, **fields)
     assert len(mina.memories()) == 2
+
+
+def test_a_retraction_on_such_a_topic_ends_the_old_fact_and_keeps_no_new_one(tell, mina):
+    tell("I take insulin")
+    mina.never("health")
+    tell("I'm off insulin, my diabetes needs only tablets", retraction=True, bears={"insulin": "update"})
+    assert mina.memories() == []
+
+
+@pytest.mark.parametrize("text", ["I have asthma", "The user suffers from asthma"])
+def test_an_agent_cannot_have_such_a_fact_remembered(mina, text):
+    mina.never("health")
+    with pytest.raises(InputError, match="topic"):
+        suggest(mina._owner, Turn("user", "I have asthma"), text, "fact")
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [("우리 엄마는 부산에 살아", "엄마"), ("남편 강태석은 은행에 다녀", "남편"), ("My mum lives in Hull", "mum")],
+)
+def test_with_no_model_a_relative_is_known_by_the_users_own_word(mina, text, word):
+    mina.remember(text)
+    assert texts(mina.memories(subject=word)) == [text]
+    assert [word in subject.aliases for subject in mina.profile().subjects[1:]] == [True]
+
+
+@pytest.mark.parametrize(
+    "said", [("My daughter is 7", "My other daughter is 12"), ("우리 딸은 7살이야", "큰딸은 12살이야")]
+)
+def test_with_no_model_a_second_daughter_does_not_replace_the_first(mina, said):
+    for text in said:
+        mina.remember(text, pin=False)
+    assert len({fact.subject_id for fact in mina.memories(subject="daughter")}) == 2
+
+
+@pytest.mark.parametrize(
+    ("message", "subject", "names"),
+    [
+        ("my dog food is expensive", "dog", []),
+        ("딸 장난감이 너무 많아", "딸", []),
+        ("my son theo has a bike", "son", ["theo"]),
+    ],
+)
+def test_the_word_after_a_relation_is_not_always_a_name(tell, mina, message, subject, names):
+    tell(message, subject=subject)
+    assert named(mina, subject).aliases == (*names, subject)
+
+
+def test_an_everyday_word_is_not_the_start_of_a_name(tell, mina):
+    tell("Justin has epilepsy", subject="Justin", called=["Justin", "brother"])
+    assert "epilepsy" not in mina.context("Just convert this CSV file to JSON").text

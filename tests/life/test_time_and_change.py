@@ -191,3 +191,28 @@ def test_one_call_judges_what_it_was_shown_and_a_second_the_rest(tell, model, ch
     model.will("judge", judging("update"))
     chat().say("I live in York")
     assert texts(mina.memories()) == ["I live in York"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I live in Leeds, where I grew up",
+        "I'm allergic to nuts, found out when I was 5",
+        "I work as a student advisor",
+        "My sister is back in Leeds",
+        "My dog is used to cats",
+        "I worked out that I'm lactose intolerant",
+    ],
+)
+def test_a_word_of_the_past_does_not_make_a_present_fact_past(mina, text):
+    assert mina.remember(text).tense == "present"
+
+
+@pytest.mark.parametrize(
+    ("message", "tense", "relation"),
+    [("I flew to Tokyo once", "past", "update"), ("I have a flight to Tokyo", "present", "same")],
+)
+def test_a_plan_that_is_still_ahead_has_not_happened(tell, mina, message, tense, relation):
+    tell("My flight to Tokyo is on April 20", tense="planned")
+    tell(message, tense=tense, bears={"Tokyo": relation})
+    assert [plan.holds_from for plan in mina.upcoming(days=60)] == [date(2026, 4, 20)]
