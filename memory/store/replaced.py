@@ -14,19 +14,12 @@ from gieok.memory.store.migrate import SCHEMA
 from gieok.memory.store.recalls import NO_REASONS
 from gieok.memory.store.transaction import Transaction
 
-_CARRIED_OVER = ("users", "erasure_log", "scrubs_due", "tombstones", "tombstone_keys", "revocations", "backups")
-_COMPARED = (
-    "episodes",
-    "memories",
-    "documents",
-    "sources",
-    "rules",
-    "sessions",
-    "placeholders",
-    "words",
-    "aliases",
-    "nevers",
+_CARRIED_OVER = (
+    *("users", "erasure_log", "scrubs_due", "tombstones", "tombstone_keys"),
+    *("revocations", "backups", "words", "nevers"),
 )
+_COMPARED = ("episodes", "memories", "documents", "sources", "rules", "sessions", "placeholders", "aliases")
+_SAME_USER = "user_id IN (SELECT user_id FROM users JOIN replaced_users USING (user_id, tombstone_key))"
 # A session's end drops or merges the first two. The others can lose a source for which no message's tombstone speaks.
 _DOUBTFUL = """
     own.passing OR own.status = 'candidate' OR own.kind = 'digest' OR (
@@ -118,6 +111,11 @@ def carry_over(tx: Transaction) -> int:
         ON CONFLICT (id) DO UPDATE SET made_here = excluded.made_here
         """,
         "INSERT INTO revocations SELECT * FROM replaced_revocations ON CONFLICT DO NOTHING",
+        f"""
+        INSERT INTO words SELECT * FROM replaced_words WHERE hidden AND {_SAME_USER}
+        ON CONFLICT (user_id, word) DO UPDATE SET hidden = true
+        """,
+        f"INSERT INTO nevers SELECT * FROM replaced_nevers WHERE {_SAME_USER} ON CONFLICT DO NOTHING",
     ):
         tx.run(statement)
     return tx.run("DELETE FROM tokens WHERE (user_id, id) IN (SELECT user_id, token FROM revocations)")

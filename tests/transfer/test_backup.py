@@ -134,6 +134,20 @@ def test_a_name_that_was_only_on_a_list_is_erased_again(memory, mina, file, rest
     assert tables_holding(database_url, "narwhal") == {"words"}
 
 
+@pytest.mark.parametrize("erased", [False, True])
+def test_what_was_hidden_or_ruled_out_since_the_backup_stays_so(memory, mina, file, restore, erased):
+    mina.allow("Narwhal")
+    memory.backup(file)
+    for word in ("Narwhal", "Zorblax"):
+        mina.hide(word)
+    mina.allow("Leeds")
+    mina.never("money")
+    if erased:
+        mina.forget(about=mina.remember("I keep bees").text)
+    restore(replace=True)
+    assert (mina.words(), mina.nevers()) == ({"Narwhal": True, "Zorblax": True}, ["money"])
+
+
 def test_what_was_lost_comes_back_beside_an_erasure_and_what_was_spared_stays(
     memory, mina, file, restore, database_url
 ):
