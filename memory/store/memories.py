@@ -160,12 +160,13 @@ def planned(tx: Transaction, first: date, last: date, limit: int | None) -> list
 
 
 def of_this_session(tx: Transaction, limit: int) -> list[Kept]:
-    """The latest facts and passing memories of the asker's session, oldest first."""
-    condition = f"""
-        session = %(asked_in)s AND (passing OR kind = 'fact') AND {CURRENT} AND {MEMORY_SEEN}
-        ORDER BY said_at DESC, id DESC LIMIT %(limit)s
-    """
-    return select(tx, condition, limit=limit)[::-1]
+    """The session's latest facts and passing memories, oldest first, after the most important of the rest."""
+    condition = f"session = %(asked_in)s AND (passing OR kind = 'fact') AND {CURRENT} AND {MEMORY_SEEN}"
+    latest = select(tx, f"{condition} ORDER BY said_at DESC, id DESC LIMIT %(limit)s", limit=limit)
+    if len(latest) < limit:
+        return latest[::-1]
+    important = select(tx, f"{condition} ORDER BY importance DESC, said_at, id LIMIT %(limit)s", limit=limit // 2)
+    return [kept for kept in important if kept not in latest] + latest[::-1]
 
 
 def filed_under(tx: Transaction, words: Collection[str], limit: int) -> list[Kept]:

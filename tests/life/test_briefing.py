@@ -6,6 +6,8 @@ from gieok.memory.turn.enquiries import enquiries_in
 from tests.support.model import Call, candidate, keeping
 from tests.support.world import texts
 
+THINGS = ["kites", "drums", "rugs", "lamps", "oars", "skis", "hats", "pans", "maps", "tents", "saws", "fans"]
+
 
 def quoted(reply):
     return "\n".join(line for line in reply.splitlines() if line.startswith("- "))
@@ -105,6 +107,18 @@ def test_being_in_the_profile_is_no_use_and_a_setting_turns_it_off(mina, open_me
     without = open_memory(profile=False).user("mina")
     assert without.context("Convert this CSV file to JSON").entries == ()
     assert texts(without.context("Do I keep bees?").entries) == ["I keep bees"]
+
+
+def test_a_long_thread_keeps_what_mattered_at_its_start_even_with_no_profile(model, chat, clock, open_memory):
+    thread = chat()
+    said = [("I am deaf in one ear", 0.9), *((f"I own {count} {thing}", 0.3) for count, thing in enumerate(THINGS, 2))]
+    for text, importance in said:
+        clock.advance(minutes=1)
+        model.will("extract", keeping(candidate(text, importance=importance)))
+        thread.say(text)
+    mina = open_memory(profile=False).user("mina")
+    given = mina.context("Convert this CSV file to JSON", session=thread.thread).entries
+    assert "I am deaf in one ear" in texts(given)
 
 
 def test_context_withholds_local_only_text_unless_asked(mina, tmp_path):
