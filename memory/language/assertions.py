@@ -12,6 +12,7 @@ _CUES = Phrasebook("gieok.memory.language", "assertions.toml")
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 _THOUSANDS = re.compile(r",(?=\d{3}\b)")
 _PLACEHOLDER = re.compile(r"\[[A-Z_]+_\d+\]")
+_LONGEST_LIST = 1000  # characters
 _ITEM_END = re.compile(r",(?!\d)|[;·、]| and | & |(?:이랑|하고|[와과랑]) ")
 _SYLLABLE = 3  # Latin letters, about
 
@@ -60,9 +61,11 @@ def is_ongoing(text: str) -> bool:
 
 def listed_items(text: str) -> list[set[str]]:
     """The terms of each item, if it lists three or more short ones."""
-    items = [set(its) for part in _ITEM_END.split(text) if (its := terms(part))]
-    is_list = len(items) > 2 and all(len(part.split()) <= 3 for part in _ITEM_END.split(text)[1:-1])
-    return items if is_list else []
+    parts = _ITEM_END.split(text)
+    if len(text) > _LONGEST_LIST or len(parts) < 3 or any(len(part.split()) > 3 for part in parts[1:-1]):
+        return []
+    items = [set(its) for part in parts if (its := terms(part))]
+    return items if len(items) > 2 else []
 
 
 def presupposes(question: str) -> bool:
