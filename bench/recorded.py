@@ -58,7 +58,9 @@ class Recording:
     def _asked(self, key: tuple[str, str, str], request: Request) -> Json | None:
         self._calls.mkdir(exist_ok=True)
         call = self._calls / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:8]}.json"
-        call.write_text(json.dumps({"purpose": request.purpose, **request.body}, ensure_ascii=False), encoding="utf-8")
+        draft = call.with_suffix(".draft")  # whoever answers must not read half a call
+        draft.write_text(json.dumps({"purpose": request.purpose, **request.body}, ensure_ascii=False), encoding="utf-8")
+        draft.replace(call)
         answer = call.with_suffix(".answer")
         while self.wait and not answer.exists():
             time.sleep(0.2)
