@@ -103,7 +103,7 @@ class Owner:
 
     engine: Engine
     asker: Asker
-    profile: users.Profile | None = None  # as it was when `fenced`
+    standing: users.Standing | None = None  # as it was when `fenced`
 
     @property
     def user_id(self) -> str:
@@ -115,7 +115,7 @@ class Owner:
 
     @cached_property
     def store(self) -> UserStore:
-        erasures = self.profile.erasures if self.profile else None
+        erasures = self.standing.erasures if self.standing else None
         return UserStore(self.engine.database, self.asker, self.engine.clock, erasures)
 
     @property
@@ -133,7 +133,7 @@ class Owner:
     def fenced(self) -> Self:
         """For work that derives from stored text: its writes fail once anything of the user's has been erased."""
         with self.read() as tx:
-            return replace(self, profile=users.profile(tx))
+            return replace(self, standing=users.standing(tx))
 
     def read(self) -> AbstractContextManager[Transaction]:
         return self.store.read()
@@ -158,8 +158,8 @@ class Owner:
 
     @cached_property
     def _zone(self) -> ZoneInfo | None:
-        profile = self.profile or self.fenced().profile
-        name = profile and profile.zone
+        standing = self.standing or self.fenced().standing
+        name = standing and standing.zone
         return ZoneInfo(name) if name else self.settings.timezone
 
 

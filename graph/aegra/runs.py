@@ -80,13 +80,13 @@ async def _persistently(engine: Engine, stream: Stream, job: RunJob) -> Any:
     owner = engine.owner(job.user.identity)
     for pause in _PAUSES_SECONDS:
         try:
-            owner = owner if owner.profile else await in_thread(owner.fenced)
+            owner = owner if owner.standing else await in_thread(owner.fenced)
             return await _once(owner, stream, job)
         except ErasedMeanwhileError:
             raise
         except StoreError:
             await asyncio.sleep(pause)
-    return await _once(owner if owner.profile else await in_thread(owner.fenced), stream, job)
+    return await _once(owner if owner.standing else await in_thread(owner.fenced), stream, job)
 
 
 async def _once(owner: Owner, stream: Stream, job: RunJob) -> Any:
@@ -104,7 +104,7 @@ def _keep_output(owner: Owner, run_id: str, output: dict[str, Any]) -> None:
     """The run that did the erasing holds only its receipt by now. Any other that it overtook may hold what went."""
     is_receipt = bool((output.get("erasure") or {}).get("id"))
     with owner.engine.database.write(owner.asker) as tx:
-        overtaken = owner.profile is None or users.profile(tx).erasures != owner.profile.erasures
+        overtaken = owner.standing is None or users.standing(tx).erasures != owner.standing.erasures
         aegra.set_output(tx, run_id, _OVERTAKEN if overtaken and not is_receipt else rewrite_all(output, storable))
 
 

@@ -91,7 +91,7 @@ class GuardedCheckpointer(ScrubbingCheckpointer):
             return aside
         asker = asker_of(config, configurable[CONFIG_KEY_RUNTIME].context, self._find_user)
         owner = Owner(self._engine, asker).fenced()
-        key, erasures = (owner.user_id, thread_id_of(config) or ""), owner.profile.erasures if owner.profile else 0
+        key, erasures = (owner.user_id, thread_id_of(config) or ""), owner.standing.erasures if owner.standing else 0
         claim(owner, key[1], hosted=self._hosted)
         configurable[FENCE] = (owner.user_id, erasures)
         with self._lock:

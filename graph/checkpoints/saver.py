@@ -125,7 +125,7 @@ class PooledSaver(ThreadedSaver):
         """None for a run that an erasure overtook: its thread starts again from the episodes."""
         user_id, erasures = config["configurable"].get(FENCE, ("", 0))
         with self._database.write(Asker(user_id)) if user_id else self._database.read() as tx:
-            overtaken = users.profile(tx).erasures != erasures
+            overtaken = users.standing(tx).erasures != erasures
             if overtaken:
                 checkpoints.delete(tx, [config["configurable"]["thread_id"]])
             yield None if overtaken else tx

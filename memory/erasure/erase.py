@@ -172,7 +172,7 @@ def _refuse_if_outdated(tx: Transaction, plan: Plan) -> None:
         raise InputError("That preview is another user's, so nothing was erased: make one for this user.")
     if plan.receipt and erasure_log.get(tx, plan.receipt):
         raise ErasedMeanwhileError("That preview has been carried out already.")
-    if users.profile(tx).erasures != plan.erasures:
+    if users.standing(tx).erasures != plan.erasures:
         raise ErasedMeanwhileError("Something else was erased since the preview, so nothing was erased now: ask again.")
     said = [cut.id for cut in plan.cuts if cut.kind == "episode"]
     if search.count_episodes(tx, said) < len(said):

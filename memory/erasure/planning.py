@@ -32,7 +32,7 @@ class Planned(NamedTuple):
 
 def make_plan(owner: Owner, tx: Transaction, scope: Scope, *, offering: bool = False) -> Planned:
     """With `offering`, it also looks for replies that are only alike."""
-    erasures = users.profile(tx).erasures
+    erasures = users.standing(tx).erasures
     draft, offered = Draft(), Draft()
     if scope.kind == "everything":
         for kept in memories.listing(tx, LEARNED_KINDS, limit=_SAMPLE_OF_EVERYTHING):

@@ -35,7 +35,7 @@ def erase_again(owner: Owner, tx: Transaction, scopes: Collection[str]) -> Count
         plan = Plan(
             user=owner.user_id,
             scope=Scope(kind="everything" if all_of_it else "memory"),
-            erasures=users.profile(tx).erasures,
+            erasures=users.standing(tx).erasures,
             cuts=tuple(cut for cut in cuts if cut.source is None or cut.id not in gone),
             # Those that outlived their sources were spared, or have been said again.
             spared=tuple(replaced.memories_worded_alike(tx)),

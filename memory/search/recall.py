@@ -73,9 +73,9 @@ def look_up(owner: Owner, query: Query, *, use: bool) -> Recall:
 def note_use(owner: Owner, whys: Mapping[str, Why], briefed: Collection[str] = ()) -> None:
     """`owner` must have been fenced before the search. What was only `briefed` gets no new lifetime."""
     now, session = owner.now(), owner.asker.session or ""
-    if (whys or briefed) and owner.profile and not owner.asker.incognito:
+    if (whys or briefed) and owner.standing and not owner.asker.incognito:
         with owner.read() as tx:
-            if recalls.record(tx, whys, session, now, owner.profile.erasures) and briefed:
+            if recalls.record(tx, whys, session, now, owner.standing.erasures) and briefed:
                 recalls.record_briefed(tx, briefed, session, now)
 
 

@@ -233,7 +233,7 @@ class UserStore:
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Transaction]:
         with self.database.write(self.asker, durable=durable) as tx:
-            if self.erasures is not None and users.profile(tx).erasures != self.erasures:
+            if self.erasures is not None and users.standing(tx).erasures != self.erasures:
                 raise ErasedMeanwhileError
             yield tx
 

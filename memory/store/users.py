@@ -7,7 +7,9 @@ from gieok.memory.store.transaction import Transaction
 
 
 @dataclass(frozen=True)
-class Profile:
+class Standing:
+    """What a piece of work reads of its user before it begins."""
+
     zone: str | None = None
     erasures: int = 0
 
@@ -23,9 +25,9 @@ def lock(tx: Transaction) -> None:
     )
 
 
-def profile(tx: Transaction) -> Profile:
-    found = tx.records(Profile, "SELECT zone, erasures FROM users WHERE user_id = %(user)s")
-    return found[0] if found else Profile()
+def standing(tx: Transaction) -> Standing:
+    found = tx.records(Standing, "SELECT zone, erasures FROM users WHERE user_id = %(user)s")
+    return found[0] if found else Standing()
 
 
 def set_zone(tx: Transaction, name: str | None) -> None:

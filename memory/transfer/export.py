@@ -126,7 +126,7 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
 def _json_lines(snapshot: _Snapshot) -> Generator[str, None, None]:
     tx = snapshot.tx
     header = {"format": FORMAT, "version": VERSION, "user": tx.user_id, "exported_at": snapshot.now}
-    header |= {"zone": users.profile(tx).zone, "written_by": f"gieok {version('gieok')}"}
+    header |= {"zone": users.standing(tx).zone, "written_by": f"gieok {version('gieok')}"}
     yield _json_line("header", {**header, "placed": exports.is_placed(tx)})
     for name, rows in _records(tx):
         yield from (_json_line(name, row) for row in snapshot.counting(name, rows))

@@ -21,7 +21,7 @@ def brief(turn: TurnState) -> None:
     """It also moves the turn's fence up, since nothing that was read before it is used again."""
     while True:
         owner = turn.owner.fenced()
-        turn.profile = owner.profile or turn.profile
+        turn.standing = owner.standing or turn.standing
         try:
             turn.recalled = _briefing(owner, turn)
         except ErasedMeanwhileError:

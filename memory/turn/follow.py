@@ -107,7 +107,7 @@ def _unless_stored(tx: Transaction, session: str, aligned: Alignment, now: datet
     history = max((index for index, turn in enumerate(aligned.new, 1) if turn.role == "assistant"), default=0)
     if not history or aligned.shared_through is not None:
         return aligned.new
-    if users.profile(tx).erasures:
+    if users.standing(tx).erasures:
         # Nothing tells such a history's erased messages from unseen ones.
         return aligned.new[history:]
     stored = {(episode.role, episode.text) for episode in episodes.of_session(tx, session)}

@@ -9,7 +9,7 @@ from gieok.memory.errors import InputError
 from gieok.memory.language.phrases import phrase
 from gieok.memory.language.text import MAX_CHARACTERS, is_too_long, within_limit
 from gieok.memory.owner import Owner
-from gieok.memory.store.users import Profile
+from gieok.memory.store.users import Standing
 from gieok.memory.turn.follow import follow
 from gieok.memory.turn.messages import SECRETS_REMOVED, has_content, message_without_secrets, text_of, turns_of
 from gieok.memory.turn.state import Route, TurnState
@@ -37,7 +37,7 @@ def receive(turn: TurnState) -> None:
         # It runs beside the search. Beside the encoder, both would slow down.
         turn.engine.anticipate_masking(turn.question)
     turn.engine.background.start()
-    turn.profile = user.fenced().profile or Profile()
+    turn.standing = user.fenced().standing or Standing()
 
 
 def _clear(turn: TurnState) -> None:

@@ -11,7 +11,7 @@ from gieok.memory.language.phrases import phrase
 from gieok.memory.lifecycle.learn import Extracted
 from gieok.memory.owner import Engine, Owner
 from gieok.memory.privacy.gateway.outgoing import Outgoing
-from gieok.memory.store.users import Profile
+from gieok.memory.store.users import Standing
 from gieok.memory.store.visibility import Asker
 from gieok.memory.turn.entries import Entry
 from gieok.memory.turn.messages import question_in, text_of
@@ -64,7 +64,7 @@ class TurnState:
     # Settled by `receive`.
     session: str = ""
     route: Route = "done"
-    profile: Profile = field(default_factory=Profile)
+    standing: Standing = field(default_factory=Standing)
     # Handed from one step to the next.
     recalled: list[Entry] = field(default_factory=list)
     prompt: Outgoing | None = None
@@ -89,7 +89,7 @@ class TurnState:
             ending=settled.get("ending", False),
             session=settled.get("session", ""),
             route=settled["route"],
-            profile=Profile(**settled.get("profile", {})),
+            standing=Standing(**settled.get("profile", {})),
             recalled=[Entry(**entry) for entry in report.get("recalled", ())],
             extracted={mined["episode"]: _EXTRACTED.validate_python(mined) for mined in report.get("extracted", ())},
             store_down=report.get("store_down", False),
@@ -107,7 +107,7 @@ class TurnState:
                 "session": self.session,
                 "route": self.route,
                 "ending": self.ending,
-                "profile": vars(self.profile),
+                "profile": vars(self.standing),
             },
             "notices": self.notices,
             "recalled": [vars(entry) for entry in self.recalled],
@@ -130,7 +130,7 @@ class TurnState:
     def owner(self) -> Owner:
         """The user's memory as this turn's model may see it, fenced as of the start of the turn."""
         asker = replace(self.run.asker, session=self.session, remote=not self.engine.chats_locally)
-        return Owner(self.engine, asker, self.profile)
+        return Owner(self.engine, asker, self.standing)
 
     @property
     def question(self) -> str:

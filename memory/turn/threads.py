@@ -52,7 +52,7 @@ def pass_over(owner: Owner, session: str, turns: Sequence[Turn]) -> None:
 
 def set_aside(tx: Transaction, session: str) -> str:
     """In place of a session: its tombstones tell incognito messages from erased ones, until the next erasure."""
-    return f"{session}\0aside {users.profile(tx).erasures}"
+    return f"{session}\0aside {users.standing(tx).erasures}"
 
 
 def _continued(owner: Owner, turns: Sequence[Turn]) -> str | None:

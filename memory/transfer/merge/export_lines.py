@@ -95,7 +95,7 @@ class ExportMerger:
     def _header(self, tx: Transaction, header: Header) -> None:
         self._predates_erasure = self._fates.erased_since(header.exported_at)
         self._memories.are_placed = header.placed
-        if header.zone and not users.profile(tx).zone:
+        if header.zone and not users.standing(tx).zone:
             if header.zone in available_timezones():
                 users.set_zone(tx, header.zone)
             else:
@@ -193,7 +193,7 @@ class _SessionMerger:
         if not self._faithful:
             return
         with self._owner.write() as tx:
-            if self._created or not users.profile(tx).erasures:
+            if self._created or not users.standing(tx).erasures:
                 self._create(tx)
                 imports.catch_up_session(tx, self._session, self._episodes)
 
