@@ -24,7 +24,8 @@ MOST_LISTED = 25
 _CUES = Phrasebook("gieok.memory.turn", "enquiries.toml")
 _LONGEST = 300  # characters; a longer message is a task that happens to hold such words
 _HISTORY_READ = 200
-_ASKING = frozenset(terms("list show tell change changed name names 목록 리스트 전부 모두 변경 사항"))
+# As terms, since analysing them here would load the Korean analyser for everyone.
+_ASKING = frozenset({"list", "show", "tell", "chang", "name", "목록", "리스트", "리스", "스트", "변경", "사항"})
 
 
 def enquiries_in(text: str) -> list[Enquiry]:
