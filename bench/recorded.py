@@ -4,12 +4,13 @@ A call that has no answer yet is written to ANSWERS.calls/, one file each. Give 
 reply in a file of the same name that ends in `.answer`. With --wait the run goes on as soon as that is there, which
 matters since each call shows what the earlier ones taught.
 
-An answer is kept under its history, purpose and message. It names what it was shown by text and not by number, so it
-outlasts a small change of prompt.
+An answer is kept under its history, purpose and message. It names what it was shown by text and not by number, and has
+names in place of placeholders, so it outlasts a small change of prompt or of what else the store holds.
 """
 
 import hashlib
 import json
+import re
 import threading
 import time
 from argparse import ArgumentParser
@@ -18,13 +19,16 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from langchain_openai import ChatOpenAI
 
 from gieok import Memory, build_graph
+from gieok.memory.privacy.placeholders import placeholder, restore
 from gieok.memory.records import new_id
+from gieok.memory.store import placeholders
 from tests.support.model import DEFAULTS, Request, ScriptedModel
 from tests.support.world import Chat
 
@@ -41,19 +45,24 @@ class Recording:
         lines = map(json.loads, file.read_text(encoding="utf-8").splitlines() if file.exists() else ())
         self._answers = {(line["history"], line["purpose"], line["message"]): line["answer"] for line in lines}
 
-    def answer(self, history: str, request: Request) -> Json:
-        data = request.data
+    def answer(self, history: str, request: Request, values: dict[str, str]) -> Json:
+        """`values` has the value of each of the user's placeholders."""
+        values = {token: value for token, value in values.items() if token in request.text}
+        unmask = partial(restore, values=values)
+        data = _each_text(request.data, unmask)
         message = data["message"] if request.purpose == "extract" else "\n".join(sorted({pair["new"] for pair in data}))
         key = history, request.purpose, message
         if key not in self._answers and (given := self._asked(key, request)) is not None:
-            line = {"history": history, "purpose": request.purpose, "message": message, "answer": _by_text(given, data)}
+            answer = _by_text(_each_text(given, unmask), data)
+            line = {"history": history, "purpose": request.purpose, "message": message, "answer": answer}
             with self._lock, self._file.open("a", encoding="utf-8") as file:
                 print(json.dumps(line, ensure_ascii=False), file=file)
-            self._answers[key] = line["answer"]
+            self._answers[key] = answer
         if key not in self._answers:
             self.unanswered[request.purpose] += 1
             return DEFAULTS[request.purpose]
-        return _by_number(self._answers[key], data)
+        masked: Json = _each_text(_by_number(self._answers[key], data), partial(_masked, values))
+        return masked
 
     def _asked(self, key: tuple[str, str, str], request: Request) -> Json | None:
         self._calls.mkdir(exist_ok=True)
@@ -79,7 +88,7 @@ class Player:
         self.now, self.model = datetime.now(UTC), closers.enter_context(closing(ScriptedModel()))
         if recording:
             for purpose in ("extract", "judge"):
-                self.model.always[purpose] = lambda request: recording.answer(history, request)
+                self.model.always[purpose] = lambda request: recording.answer(history, request, self._placeholders())
             # The name makes it count as remote, as a capable model mostly is.
             chat = ChatOpenAI(model="recorded-cloud", base_url=self.model.url, api_key="unused", max_retries=0)
         options = {"background": False, "expiry": False, "pool_size": 2, "model_timeout": 86_400}
@@ -99,6 +108,10 @@ class Player:
         """In a new thread, off the record."""
         return Chat(self._graph, self.user.id, remember=False).say(text)
 
+    def _placeholders(self) -> dict[str, str]:
+        with self.user._owner.read() as tx:
+            return {placeholder(type, number): value for (type, value), number in placeholders.numbers(tx).items()}
+
 
 @contextmanager
 def player(home: str, history: str, recording: Recording | None, model: str = "builtin") -> Iterator[Player]:
@@ -116,6 +129,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--answers", type=Path, help="a file of recorded answers; without it, no chat model is used")
     parser.add_argument("--wait", action="store_true", help="wait for each answer that is missing")
+
+
+def _each_text(found: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(found, dict):
+        return {name: _each_text(value, change) for name, value in found.items()}
+    if isinstance(found, list):
+        return [_each_text(value, change) for value in found]
+    return change(found) if isinstance(found, str) else found
+
+
+def _masked(values: dict[str, str], text: str) -> str:
+    tokens = {value: token for token, value in values.items()}
+    names = "|".join(map(re.escape, sorted(tokens, key=len, reverse=True)))
+    return re.sub(rf"(?<![A-Za-z])(?:{names})(?![A-Za-z])", lambda name: tokens[name[0]], text) if tokens else text
 
 
 def _by_text(answer: Json, data: Any) -> Json:
