@@ -80,7 +80,7 @@ def names_of(tx: Transaction, subject: str) -> Names:
 
 def alias_cuts(tx: Transaction, plan: Plan) -> AliasCuts:
     """Call it before the items go. An alias that loses its source stays only if words that stay say it too."""
-    rows = search.alias_rows(tx)
+    rows = _rows_in_reach(tx, plan)
     if plan.scope.kind == "everything" and not plan.spared:
         return AliasCuts(dropped=rows, lost=_each_once(rows))
     topic = plan.scope.topic
@@ -100,6 +100,14 @@ def alias_cuts(tx: Transaction, plan: Plan) -> AliasCuts:
     return AliasCuts(dropped, moved, _each_once([row for row in dropped if (row.subject, row.key) not in held]))
 
 
+def _rows_in_reach(tx: Transaction, plan: Plan) -> list[AliasRow]:
+    """Every saying of each alias that the plan may touch. Only a topic or everything can reach them all."""
+    scope = plan.scope
+    if scope.kind == "everything" or scope.topic or scope.subject:
+        return search.alias_rows(tx)
+    return search.alias_rows_near(tx, {cut.id for cut in plan.cuts}, scope.session, scope.start, scope.end)
+
+
 def _touched(tx: Transaction, plan: Plan, rows: Sequence[AliasRow], naming: Collection[str]) -> list[AliasRow]:
     scope, cuts = plan.scope, {(cut.id, cut.source) for cut in plan.cuts}
     traces = search.traces_of(tx, {cut.id for cut in plan.cuts if cut.kind != "episode"})
@@ -107,7 +115,8 @@ def _touched(tx: Transaction, plan: Plan, rows: Sequence[AliasRow], naming: Coll
     for trace in traces:
         if not cuts.isdisjoint([(trace.memory, trace.number), (trace.memory, None)]):
             quotes[trace.session].append(trace)
-    stored = search.episodes_with_aliases(tx)
+    stored = search.stored_episodes(tx, {row.episode for row in rows if row.episode})
+    keys_in = cache(names_in)
     takes_all_within = scope.kind == "everything" or not (scope.about or scope.is_unbounded)
 
     def is_touched(row: AliasRow) -> bool:
@@ -117,7 +126,7 @@ def _touched(tx: Transaction, plan: Plan, rows: Sequence[AliasRow], naming: Coll
         # Of a message that has expired, only the quotes in memories and digests are left to go by.
         return row.episode not in stored and (
             (is_within and takes_all_within)
-            or any(trace.said_at == row.said_at or row.key in names_in(trace.quote) for trace in quotes[row.session])
+            or any(trace.said_at == row.said_at or row.key in keys_in(trace.quote) for trace in quotes[row.session])
         )
 
     touched = set(filter(is_touched, rows))

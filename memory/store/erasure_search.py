@@ -123,21 +123,32 @@ def memories_about(tx: Transaction, subjects: Collection[str]) -> list[Kept]:
     return memories.select(tx, "subject_id = ANY(%(ids)s) ORDER BY said_at, id", ids=list(subjects)) if subjects else []
 
 
-def alias_rows(tx: Transaction) -> list[AliasRow]:
-    query = """
+def alias_rows(tx: Transaction, condition: str = "true", **parameters: Any) -> list[AliasRow]:
+    query = f"""
         SELECT number, subject, text, key, is_relation, said_at, session, episode FROM aliases
-        WHERE user_id = %(user)s ORDER BY number
+        WHERE user_id = %(user)s AND {condition} ORDER BY number
     """
-    return tx.records(AliasRow, query)
+    return tx.records(AliasRow, query, **parameters)
 
 
-def episodes_with_aliases(tx: Transaction) -> set[str]:
-    """Those that are still stored."""
-    query = """
-        SELECT id FROM episodes
-        WHERE user_id = %(user)s AND id = ANY(ARRAY(SELECT episode FROM aliases WHERE user_id = %(user)s))
+def alias_rows_near(
+    tx: Transaction, ids: Collection[str], session: str | None, start: datetime | None, end: datetime | None
+) -> list[AliasRow]:
+    """All rows of each alias that was said in these messages, these memories' sessions, or this session and period."""
+    condition = f"""
+        (subject, key) IN (
+            SELECT subject, key FROM aliases WHERE user_id = %(user)s AND (
+                episode = ANY(%(ids)s) OR ({_within(session, start, end) or "false"}) OR coalesce(session, '') IN (
+                    SELECT coalesce(session, '') FROM sources WHERE user_id = %(user)s AND memory = ANY(%(ids)s)
+                )
+            )
+        )
     """
-    return set(tx.column(query))
+    return alias_rows(tx, condition, ids=list(ids), session=session, start=start, end=end)
+
+
+def stored_episodes(tx: Transaction, ids: Collection[str]) -> set[str]:
+    return set(tx.column("SELECT id FROM episodes WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids)))
 
 
 def documents_holding(tx: Transaction, spelling: Spelling) -> list[Document]:
