@@ -175,7 +175,7 @@ def _refuse_if_outdated(tx: Transaction, plan: Plan) -> None:
     if users.standing(tx).erasures != plan.erasures:
         raise ErasedMeanwhileError("Something else was erased since the preview, so nothing was erased now: ask again.")
     said = [cut.id for cut in plan.cuts if cut.kind == "episode"]
-    if search.count_episodes(tx, said) < len(said):
+    if len(search.stored_episodes(tx, said)) < len(said):
         raise ErasedMeanwhileError(
             "Some of it has gone into a digest since the preview, so nothing was erased: ask again."
         )

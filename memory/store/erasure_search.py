@@ -303,10 +303,6 @@ def summaries_holding(tx: Transaction, spelling: Spelling) -> list[Session]:
     return tx.records(Session, query, **vars(spelling))
 
 
-def count_episodes(tx: Transaction, ids: Collection[str]) -> int:
-    return int(tx.value("SELECT count(*) FROM episodes WHERE user_id = %(user)s AND id = ANY(%(ids)s)", ids=list(ids)))
-
-
 def all_texts(tx: Transaction, schemas: list[str]) -> Iterator[tuple[str, Iterator[str]]]:
     """Each table's name, with the text of the user's rows. The tables come from the catalogue, so none is missed."""
     for table in tx.rows(_TABLES, schemas=schemas):
